@@ -1,0 +1,66 @@
+"""A clean ratings data set."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from ltlab.arrays import Bools, Floats, Hashes, Ints
+from ltlab.data.catalogue import Catalogue
+from ltlab.hashing import mix
+
+
+@dataclass(frozen=True, eq=False)
+class Ratings:
+    """One row per (user, item), sorted by item and then user.
+
+    Codes follow the sorted ids, so no result depends on the order of rows in a file.
+    """
+
+    users: Ints
+    items: Ints
+    values: Floats
+    times: Floats | None
+    """Seconds since 1970; NaN where a row has none."""
+    positions: Ints
+    """Each row's place in the input, to hand results back in that order."""
+    user_catalogue: Catalogue
+    item_catalogue: Catalogue
+    given_test: Bools | None = None
+    """The rows that came from a separate test file."""
+    scale: tuple[float, float] | None = None
+    """The scale if the user stated one. Otherwise each fold takes it from its training ratings."""
+    origin: dict[str, Any] = field(default_factory=dict)
+    """Where the data came from, how it was read and what was dropped, as JSON values."""
+
+    @classmethod
+    def from_columns(
+        cls, users: ArrayLike, items: ArrayLike, values: ArrayLike, times: ArrayLike | None = None
+    ) -> "Ratings":
+        """Encode columns that are already clean: no gaps and no repeated pair."""
+        user_codes, user_ids = pd.factorize(pd.Series(users).astype(str), sort=True)
+        item_codes, item_ids = pd.factorize(pd.Series(items).astype(str), sort=True)
+        order = np.argsort(item_codes * len(user_ids) + user_codes)
+        return cls(
+            users=user_codes[order].astype(np.int32),
+            items=item_codes[order].astype(np.int32),
+            values=np.asarray(values, dtype=np.float64)[order],
+            times=None if times is None else np.asarray(times, dtype=np.float64)[order],
+            positions=order.astype(np.int32),
+            user_catalogue=Catalogue(user_ids),
+            item_catalogue=Catalogue(item_ids),
+        )
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def item_counts(self) -> Ints:
+        return np.bincount(self.items, minlength=len(self.item_catalogue))
+
+    def pair_hashes(self, seed: int) -> Hashes:
+        """A hash of seed, user and item for each row."""
+        by_user = mix(self.user_catalogue.hashes, seed)
+        return mix(by_user[self.users], self.item_catalogue.hashes[self.items])

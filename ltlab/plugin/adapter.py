@@ -1,0 +1,59 @@
+"""Any scikit-learn regressor as a learner."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ltlab.arrays import Floats, Ints
+from ltlab.plugin.components import Learner, Model
+from ltlab.plugin.fold import Fold, Pairs
+from ltlab.plugin.grouping import Grouping
+from ltlab.plugin.variables import Variables
+
+
+class RegressorLearner(Learner):
+    """Fits one regressor per group, on standardised variables. Subclasses write `regressor`."""
+
+    independent = True
+
+    @abstractmethod
+    def regressor(self, seed: int) -> Any:
+        """A new object with `fit(X, y)` and `predict(X)`."""
+
+    @property
+    def fewest_ratings(self) -> int:
+        """A smaller group predicts its mean rating, without a regressor."""
+        return 2
+
+    def fit(self, fold: Fold, grouping: Grouping) -> Model:
+        variables = fold.variables.standardised()
+        sizes = grouping.sizes(fold)
+        regressors = {}
+        seeds = grouping.seeds(fold)
+        for group in np.flatnonzero(sizes >= self.fewest_ratings).tolist():
+            rows = grouping.rows_of(fold, group)
+            regressors[group] = self.regressor(int(seeds[group]))
+            regressors[group].fit(variables.training(rows), fold.ratings[rows])
+        sums = grouping.members @ np.bincount(fold.items, fold.ratings, fold.n_items)
+        return _Regressors(variables, grouping.serving, sums / sizes, regressors)
+
+
+@dataclass(frozen=True)
+class _Regressors:
+    variables: Variables
+    serving: Ints
+    means: Floats
+    regressors: dict[int, Any]
+
+    def predict(self, pairs: Pairs) -> Floats:
+        groups = self.serving[pairs.items]
+        predictions = self.means[groups]
+        order = np.argsort(groups, kind="stable")
+        present, starts = np.unique(groups[order], return_index=True)
+        for group, rows in zip(present.tolist(), np.split(order, starts[1:]), strict=True):
+            if group in self.regressors:
+                inputs = self.variables.of(pairs.users[rows], pairs.items[rows])
+                predictions[rows] = self.regressors[group].predict(inputs)
+        return predictions

@@ -1,0 +1,148 @@
+"""From a fold to predictions: group, fit, predict, fill the gaps and clip."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from ltlab.arrays import Bools, Floats, read_only
+from ltlab.errors import LtlabError
+from ltlab.plugin.components import Learner, Model, Strategy
+from ltlab.plugin.fold import Fold, Pairs
+from ltlab.plugin.grouping import NO_GROUP, Grouping
+from ltlab.plugin.memory import require_memory
+
+
+@dataclass(frozen=True)
+class Predictions:
+    values: Floats
+    fallback: Bools
+    """Where the bias model stood in, or the user or the item has no training rating."""
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    """A learner fitted to all the groups of a strategy."""
+
+    fold: Fold
+    grouping: Grouping
+    learner: Learner
+    model: Model
+
+    @classmethod
+    def fit(cls, fold: Fold, strategy: Strategy, learner: Learner) -> "Pipeline":
+        return cls.fit_groups(fold, group_items(fold, strategy), learner)
+
+    @classmethod
+    def fit_groups(cls, fold: Fold, grouping: Grouping, learner: Learner) -> "Pipeline":
+        if learner.ignores_variables:
+            fold = _with_plain_variables(fold)
+        require_memory(learner.memory(fold, grouping), f"Learner {learner.name!r}")
+        return cls(fold, grouping, learner, learner.fit(fold, grouping))
+
+    def predict(self, pairs: Pairs) -> Predictions:
+        return _complete(self.fold, pairs, self.answers(pairs))
+
+    def answers(self, pairs: Pairs) -> Floats:
+        """The model's own values: unclipped, and NaN where it has none."""
+        if not self.fold.features.side:
+            pairs = replace(pairs, times=None)
+        asked = np.arange(len(pairs))
+        if self.learner.independent:
+            asked = asked[self.grouping.serving[pairs.items] != NO_GROUP]
+        answers = np.full(len(pairs), np.nan)
+        if len(asked):
+            given = np.asarray(self.model.predict(pairs[asked]))
+            if given.shape != asked.shape:
+                raise LtlabError(
+                    f"Learner {self.learner.name!r} returned an array of shape {given.shape} "
+                    f"for {len(asked)} pairs."
+                )
+            answers[asked] = given
+        return answers
+
+
+def fit_predict(fold: Fold, grouping: Grouping, learner: Learner, pairs: Pairs) -> Predictions:
+    """What a `Pipeline` would predict, without the work that these pairs do not need."""
+    if not learner.independent:
+        return Pipeline.fit_groups(fold, grouping, learner).predict(pairs)
+
+    # An item that stands alone has the same model under every strategy.
+    asked = hash((pairs.users.tobytes(), pairs.items.tobytes(), _bytes_or_none(pairs.times)))
+    known, remembered = fold.cached(
+        ("alone", learner, asked), lambda: (np.zeros(len(pairs), bool), np.empty(len(pairs)))
+    )
+    alone = grouping.alone[pairs.items]
+    answers = np.where(alone & known, remembered, np.nan)
+    groups = grouping.serving[pairs.items]
+    wanted = ~(alone & known) & (groups != NO_GROUP)
+    if wanted.any():
+        needed = grouping.only(np.unique(groups[wanted]))
+        answers[wanted] = Pipeline.fit_groups(fold, needed, learner).answers(pairs[wanted])
+    remembered[alone] = answers[alone]
+    known[alone] = True
+    return _complete(fold, pairs, answers)
+
+
+def group_items(fold: Fold, strategy: Strategy) -> Grouping:
+    """A strategy's grouping, checked, tidied and computed once.
+
+    Strategies see the plain variables, so one grouping serves every variable set and recipe.
+    """
+    plain = _with_plain_variables(fold)
+
+    def compute() -> Grouping:
+        require_memory(strategy.memory(plain), f"Strategy {strategy.name!r}")
+        grouping = strategy.group(plain)
+        if fault := _fault_in(grouping, fold.n_items):
+            raise LtlabError(f"Strategy {strategy.name!r} returned an invalid grouping: {fault}.")
+        return replace(_tidied(grouping, fold), strategy=strategy)
+
+    return plain.cached(strategy, compute)
+
+
+def _with_plain_variables(fold: Fold) -> Fold:
+    return fold.with_features(set=1, recipe="paper")
+
+
+def _bytes_or_none(array: Floats | None) -> bytes | None:
+    return None if array is None else array.tobytes()
+
+
+def _fault_in(grouping: Grouping, n_items: int) -> str | None:
+    if not isinstance(grouping, Grouping):
+        return f"it is a {type(grouping).__name__}, not a Grouping"
+    if not sparse.issparse(grouping.members) or grouping.members.shape[1] != n_items:
+        return f"`members` must be a sparse matrix with a column for each of the {n_items} items"
+    serving = np.asarray(grouping.serving)
+    if serving.shape != (n_items,) or serving.dtype.kind not in "iu":
+        return f"`serving` must hold a whole number for each of the {n_items} items"
+    if serving.min() < NO_GROUP or serving.max() >= len(grouping):
+        return f"`serving` names a group that is not among its {len(grouping)}"
+    listed = sparse.csr_array(grouping.members).indices
+    if len(listed) and (listed.min() < 0 or listed.max() >= n_items):
+        return "`members` lists an item that does not exist"
+    if grouping.head is not None and np.shape(grouping.head) != (n_items,):
+        return f"`head` must hold a flag for each of the {n_items} items"
+    return None
+
+
+def _tidied(grouping: Grouping, fold: Fold) -> Grouping:
+    members = sparse.csr_array(grouping.members, dtype=bool, copy=True)
+    members.data &= (fold.popularity > 0)[members.indices]
+    members.eliminate_zeros()
+    members.sum_duplicates()
+    head = np.zeros(fold.n_items, bool) if grouping.head is None else np.array(grouping.head, bool)
+    counts = np.diff(members.indptr)
+    tidy = Grouping.from_lists(counts, members.indices, np.asarray(grouping.serving), head)
+    tidy = tidy.only(np.flatnonzero(counts))
+    read_only(tidy.serving)
+    return tidy
+
+
+def _complete(fold: Fold, pairs: Pairs, answers: Floats) -> Predictions:
+    missing = ~np.isfinite(answers)
+    if missing.any():
+        answers[missing] = fold.biases.predict(pairs[missing])
+    cold = (fold.activity[pairs.users] == 0) | (fold.popularity[pairs.items] == 0)
+    return Predictions(answers.clip(*fold.scale), missing | cold)

@@ -1,0 +1,122 @@
+"""Finding plugins, and building their components from names and parameters."""
+
+from collections.abc import Iterable, Mapping
+from importlib.metadata import entry_points
+from typing import Any, TypeVar
+
+import pluggy
+
+from ltlab.errors import LtlabError, unknown
+from ltlab.plugin.building import Builder
+from ltlab.plugin.components import Component, ItemSpace, Learner, Role, Strategy
+from ltlab.plugin.variables import Features
+
+GROUP = "ltlab"
+hookspec = pluggy.HookspecMarker(GROUP)
+hookimpl = pluggy.HookimplMarker(GROUP)
+
+Kind = TypeVar("Kind", bound=Component)
+
+
+class Hooks:
+    """A plugin is a module with one or more of these functions, marked with `hookimpl`."""
+
+    @hookspec
+    def register_item_spaces(self) -> Iterable[type[ItemSpace]]:
+        """The plugin's item space classes."""
+        return ()
+
+    @hookspec
+    def register_strategies(self) -> Iterable[type[Strategy]]:
+        """The plugin's strategy classes."""
+        return ()
+
+    @hookspec
+    def register_learners(self) -> Iterable[type[Learner]]:
+        """The plugin's learner classes."""
+        return ()
+
+
+_HOOKS: dict[str, type[Component]] = {
+    "register_item_spaces": ItemSpace,
+    "register_strategies": Strategy,
+    "register_learners": Learner,
+}
+
+
+class Registry:
+    """The installed components, and any `extra` classes, by name.
+
+    A broken plugin costs only its own components; `problems` says what went wrong.
+    """
+
+    def __init__(self, extra: Iterable[type[Component]] = ()) -> None:
+        self.problems: list[str] = []
+        self.packages: dict[str, str] = {}
+        self._extra = tuple(extra)
+        self._components: dict[str, type[Component]] = {}
+        self._clashes: dict[str, str] = {}
+        for entry in sorted(entry_points(group=GROUP), key=lambda entry: entry.value):
+            package = entry.dist.name if entry.dist else entry.module
+            try:
+                for component in _components_of(entry.load()):
+                    self._add(component, package)
+            except Exception as error:  # A stranger's code can fail in any way.
+                self.problems.append(
+                    f"Plugin {entry.value!r} of package {package!r} did not load: "
+                    f"{type(error).__name__}: {error}"
+                )
+        for component in self._extra:
+            self._add(component, component.__module__)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Registry, (self._extra,)
+
+    def all(self, kind: type[Kind]) -> list[type[Kind]]:
+        return [found for found in self._components.values() if issubclass(found, kind)]
+
+    def with_role(self, kind: type[Kind], role: Role) -> list[type[Kind]]:
+        return [found for found in self.all(kind) if found.role == role]
+
+    def find(self, kind: type[Kind], name: str) -> type[Kind]:
+        if name in self._clashes:
+            raise LtlabError(self._clashes[name])
+        found = self._components.get(name)
+        if found is None or not issubclass(found, kind):
+            error = unknown(kind.kind, name, (other.name for other in self.all(kind)))
+            raise LtlabError(" ".join([str(error), *self.problems]))
+        return found
+
+    def create(self, kind: type[Kind], name: str, params: Mapping[str, Any] | None = None) -> Kind:
+        """Build a component; `params` has keys such as `ct.alpha`."""
+        return Builder(self, params or {}).build(self.find(kind, name))
+
+    def _add(self, component: type[Component], package: str) -> None:
+        name = component.name
+        if name == Features.name or not name.replace("-", "_").isidentifier():
+            raise LtlabError(f"{name!r} cannot be the name of a component.")
+        if name in self._components and self._components[name] is not component:
+            self._clashes[name] = (
+                f"Packages {self.packages[name]!r} and {package!r} both define {name!r}. "
+                "Uninstall one of them, or rename its component."
+            )
+            self.problems.append(self._clashes[name])
+        else:
+            self._components[name] = component
+            self.packages[name] = package
+
+
+def _components_of(plugin: object) -> list[type[Component]]:
+    # A manager for each plugin, so that one failing hook cannot hide another plugin's answer.
+    manager = pluggy.PluginManager(GROUP)
+    manager.add_hookspecs(Hooks)
+    manager.register(plugin)
+    manager.check_pending()
+    components = []
+    for hook, kind in _HOOKS.items():
+        for answer in getattr(manager.hook, hook)():
+            for component in answer:
+                if not (isinstance(component, type) and issubclass(component, kind)):
+                    raise TypeError(f"{hook} returned {component!r}, not a {kind.__name__} class")
+                components.append(component)
+    return components
