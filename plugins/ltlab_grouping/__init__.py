@@ -1,0 +1,16 @@
+"""The grouping strategies of the two papers."""
+
+from ltlab.plugin import ItemSpace, Strategy, hookimpl
+from ltlab_grouping.adaptive import AdaptiveClustering
+from ltlab_grouping.space import VariableSpace
+from ltlab_grouping.strategies import ClusteredTail, EachItem, TotalClustering
+
+
+@hookimpl
+def register_item_spaces() -> list[type[ItemSpace]]:
+    return [VariableSpace]
+
+
+@hookimpl
+def register_strategies() -> list[type[Strategy]]:
+    return [EachItem, TotalClustering, ClusteredTail, AdaptiveClustering]

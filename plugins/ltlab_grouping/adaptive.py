@@ -1,0 +1,108 @@
+"""Adaptive clustering: each item borrows from its nearest items until it has ratings enough."""
+
+from typing import Any
+
+import numpy as np
+
+from ltlab.plugin import (
+    Fold,
+    Grouping,
+    Ints,
+    ItemSpace,
+    Profile,
+    Range,
+    Role,
+    Strategy,
+    kernel,
+    param,
+)
+from ltlab_grouping.neighbours import nearest_until
+from ltlab_grouping.points import distinct_points
+
+# A study keeps alpha low enough for its groups to list about this many members in all.
+SEARCHED_MEMBERS = 10_000_000
+BYTES_PER_MEMBER = 40
+
+
+def _highest_alpha(data: Profile) -> int:
+    affordable = SEARCHED_MEMBERS / (1 / data.popularity).sum()
+    return int(max(min(8 * data.quantile(0.99), data.ratings, affordable), 3))
+
+
+class AdaptiveClustering(Strategy):
+    """An item with fewer than alpha ratings adds its nearest items until its group has alpha."""
+
+    name = "ac"
+    role = Role.ADAPTIVE_CLUSTERING
+    searched_by_default = True
+
+    alpha: int = param(
+        200,
+        "The number of training ratings that every group reaches",
+        ge=1,
+        counts_ratings=True,
+        search=lambda data: Range(
+            min(max(data.quantile(0.5), 2), _highest_alpha(data)), _highest_alpha(data), log=True
+        ),
+    )
+    space: ItemSpace = param("variables", "The item space in which items are near")
+
+    @classmethod
+    def first_tries(cls, profile: Profile) -> list[dict[str, Any]]:
+        highest = _highest_alpha(profile)
+        return [{"alpha": min(200, highest)}, {"alpha": min(1000, highest)}]
+
+    def group(self, fold: Fold) -> Grouping:
+        popularity, vectors = fold.popularity, fold.vectors(self.space)
+        head = popularity >= self.alpha
+        borrowers = np.flatnonzero(~head)
+        points, places = distinct_points(vectors[borrowers])
+        starts, lengths, nearest = nearest_until(fold, vectors, points, self.alpha)
+
+        # Unrated items on one point would all build the same group, so they share it.
+        owners = np.arange(fold.n_items)
+        unrated = popularity[borrowers] == 0
+        owner_at = np.zeros(len(points), dtype=np.int64)
+        owner_at[places[unrated]] = borrowers[unrated]
+        owners[borrowers[unrated]] = owner_at[places[unrated]]
+        builders, serving = np.unique(owners, return_inverse=True)
+
+        spans = np.zeros((fold.n_items, 2), dtype=np.int64)
+        spans[borrowers] = np.column_stack((starts, starts + lengths))[places]
+        counts, members = _borrow(builders, spans[builders], nearest, popularity, self.alpha)
+        return Grouping.from_lists(counts, members, serving, head)
+
+    def cost(self, fold: Fold) -> float:
+        return self._members(fold) * np.log2(fold.n_items + 1)
+
+    def memory(self, fold: Fold) -> float:
+        return self._members(fold) * BYTES_PER_MEMBER
+
+    def _members(self, fold: Fold) -> float:
+        """About how many members the groups list, if near items are about as popular."""
+        rated = fold.popularity[fold.popularity > 0]
+        return float(np.minimum(np.ceil(self.alpha / rated), len(rated)).sum())
+
+
+@kernel
+def _borrow(
+    builders: Ints, spans: Ints, nearest: Ints, popularity: Ints, alpha: int
+) -> tuple[Ints, Ints]:
+    """Each builder takes itself, then the others in its span of `nearest`, up to alpha ratings."""
+    counts = np.zeros(len(builders), np.int64)
+    members = np.empty(len(builders) + (spans[:, 1] - spans[:, 0]).sum(), np.int32)
+    filled = 0
+    for group, item in enumerate(builders):
+        first = filled
+        members[filled] = item
+        filled += 1
+        ratings = popularity[item]
+        for other in nearest[spans[group, 0] : spans[group, 1]]:
+            if ratings >= alpha:
+                break
+            if other != item:
+                members[filled] = other
+                filled += 1
+                ratings += popularity[other]
+        counts[group] = filled - first
+    return counts, members[:filled]

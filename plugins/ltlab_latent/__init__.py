@@ -1,0 +1,1 @@
+"""Latent item spaces, Bayesian matrix factorisation and hybrids."""

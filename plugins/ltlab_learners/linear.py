@@ -1,0 +1,160 @@
+"""Ridge regression for all groups at once."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ltlab.plugin import (
+    Floats,
+    Fold,
+    Grouping,
+    Index,
+    Ints,
+    Learner,
+    Model,
+    Pairs,
+    Variables,
+    kernel,
+    param,
+)
+
+SUMMED_FROM = 4
+"""Items with this many ratings keep their sums. For the others, summing again is quicker."""
+
+
+class Linear(Learner):
+    """Ridge regression with a free intercept, on standardised variables.
+
+    A group's normal equations are the sum of its items', so the ratings are read once per fold
+    however the groups overlap.
+    """
+
+    name = "linear"
+    independent = True
+    searched_by_default = True
+
+    penalty: float = param(1.0, "The weight of the squared coefficients", gt=0)
+
+    def fit(self, fold: Fold, grouping: Grouping) -> Model:
+        variables, slots, sums = fold.cached("item moments", lambda: _item_moments(fold))
+        members = grouping.members
+        coefficients = _fit_groups(
+            members.indptr, members.indices, slots, sums, _rows(fold, variables), self.penalty
+        )
+        coefficients[:, 0] += fold.mean
+        return LinearModel(variables, grouping.serving, coefficients)
+
+    def cost(self, fold: Fold, grouping: Grouping) -> float:
+        width = len(fold.features.names) + 1
+        return float((grouping.sizes(fold).sum() + len(grouping) * width / 3) * width**2 / 2)
+
+
+@dataclass(frozen=True)
+class LinearModel:
+    variables: Variables
+    serving: Ints
+    coefficients: Floats
+    """Groups × (intercept, then a weight for each variable)."""
+
+    def predict(self, pairs: Pairs) -> Floats:
+        chosen = self.coefficients.take(self.serving[pairs.items], axis=0)
+        inputs = self.variables.of(pairs.users, pairs.items)
+        return chosen[:, 0] + np.einsum("pv,pv->p", chosen[:, 1:], inputs)
+
+
+Rows = tuple[Ints, Floats, Floats, Ints, Ints, Floats, float]
+
+
+def _rows(fold: Fold, variables: Variables) -> Rows:
+    return (
+        fold.item_starts,
+        variables.by_user,
+        variables.by_item,
+        variables.user_rows,
+        variables.item_rows,
+        fold.ratings,
+        fold.mean,
+    )
+
+
+def _item_moments(fold: Fold) -> tuple[Variables, Ints, Floats]:
+    """The standardised variables, each item's slot (-1 for none) and the sums in each slot."""
+    variables = fold.variables.standardised()
+    summed = np.flatnonzero(fold.popularity >= SUMMED_FROM)
+    slots = np.full(fold.n_items, -1)
+    slots[summed] = np.arange(len(summed))
+    return variables, slots, _sum_items(summed, _rows(fold, variables), variables.width + 2)
+
+
+@kernel
+def _add_item(total: Floats, item: Index, rows: Rows, row_values: Floats) -> None:
+    """Add z zᵀ for each of an item's ratings, where z = (1, variables, centred rating).
+
+    `total` holds the lower triangle, row by row.
+    """
+    item_starts, by_user, by_item, user_rows, item_rows, ratings, mean = rows
+    user_width = by_user.shape[1]
+    for row in range(item_starts[item], item_starts[item + 1]):
+        row_values[0] = 1.0
+        for column in range(user_width):
+            row_values[1 + column] = by_user[user_rows[row], column]
+        for column in range(by_item.shape[1]):
+            row_values[1 + user_width + column] = by_item[item_rows[row], column]
+        row_values[-1] = ratings[row] - mean
+        cell = np.uint64(0)  # Unsigned indices spare the check for negative ones.
+        for left in range(np.uint64(len(row_values))):
+            value = row_values[left]
+            for right in range(left + np.uint64(1)):
+                total[cell] += value * row_values[right]
+                cell += np.uint64(1)
+
+
+@kernel
+def _sum_items(items: Ints, rows: Rows, size: int) -> Floats:
+    sums = np.zeros((len(items), size * (size + 1) // 2))
+    row_values = np.empty(size)
+    for slot, item in enumerate(items):
+        _add_item(sums[slot], item, rows, row_values)
+    return sums
+
+
+@kernel
+def _fit_groups(
+    starts: Ints, members: Ints, slots: Ints, sums: Floats, rows: Rows, penalty: float
+) -> Floats:
+    size = rows[1].shape[1] + rows[2].shape[1] + 2
+    coefficients = np.empty((len(starts) - 1, size - 1))
+    total, row_values, factor = np.empty(sums.shape[1]), np.empty(size), np.empty((size, size))
+    for group in range(len(coefficients)):
+        total[:] = 0.0
+        for item in members[starts[group] : starts[group + 1]]:
+            slot = slots[item]
+            if slot < 0:
+                _add_item(total, np.int64(item), rows, row_values)
+            else:
+                for cell in range(len(total)):
+                    total[cell] += sums[slot, cell]
+        _solve_ridge(total, penalty, factor, coefficients[group])
+    return coefficients
+
+
+@kernel
+def _solve_ridge(total: Floats, penalty: float, factor: Floats, solution: Floats) -> None:
+    """Cholesky's method. Factoring the rating's row too does the forward substitution."""
+    last = len(factor) - 1
+    cell = 0
+    for row in range(last + 1):
+        for column in range(min(row + 1, last)):
+            value = total[cell]
+            cell += 1
+            for earlier in range(column):
+                value -= factor[row, earlier] * factor[column, earlier]
+            if column < row:
+                factor[row, column] = value / factor[column, column]
+            else:
+                factor[row, row] = np.sqrt(max(value, 0.0) + (penalty if row else 0.0))
+    for row in range(last - 1, -1, -1):
+        value = factor[last, row]
+        for later in range(row + 1, last):
+            value -= factor[later, row] * solution[later]
+        solution[row] = value / factor[row, row]
