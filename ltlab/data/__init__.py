@@ -1,6 +1,21 @@
 """Ratings: reading, cleaning, describing and splitting them."""
 
 from ltlab.data.catalogue import Catalogue
+from ltlab.data.description import describe, summary_lines
+from ltlab.data.loading import load, read_pairs
+from ltlab.data.options import DataOptions
 from ltlab.data.ratings import Ratings
+from ltlab.data.snapshot import fingerprint, open_snapshot, save_snapshot
 
-__all__ = ["Catalogue", "Ratings"]
+__all__ = [
+    "Catalogue",
+    "DataOptions",
+    "Ratings",
+    "describe",
+    "fingerprint",
+    "load",
+    "open_snapshot",
+    "read_pairs",
+    "save_snapshot",
+    "summary_lines",
+]

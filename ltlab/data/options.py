@@ -1,0 +1,43 @@
+"""What a user can say about how to read a data set."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, field_validator
+
+
+class DataOptions(BaseModel):
+    """Each field is also a command-line flag of the same name."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    columns: str | None = Field(
+        None, description="The user,item,rating[,time] columns, by name or by position from 1."
+    )
+    test: str | None = Field(None, description="A separate file of test ratings.")
+    users: str | None = Field(None, description="A table of user attributes.")
+    items: str | None = Field(None, description="A table of item attributes.")
+    zeros: Literal["auto", "keep", "drop"] = Field(
+        "auto", description="Ratings of 0. auto drops them in Book-Crossing only."
+    )
+    repeats: Literal["last", "first", "mean", "error"] = Field(
+        "last", description="Which rating counts when a user rated an item more than once."
+    )
+    min_item_ratings: int = Field(1, ge=0, description="Leave out items with fewer ratings.")
+    min_user_ratings: int = Field(1, ge=0, description="Leave out users with fewer ratings.")
+    scale: tuple[FiniteFloat, FiniteFloat] | None = Field(
+        None, description="The lowest and the highest possible rating."
+    )
+    encoding: str | None = Field(
+        None, description="The encoding of text that is not Unicode or Western European."
+    )
+    dates: Literal["day-first", "month-first"] | None = Field(
+        None, description="How to read a date such as 01/02/2024."
+    )
+    sheet: str | None = Field(None, description="The sheet of a workbook that holds the ratings.")
+
+    @field_validator("scale")
+    @classmethod
+    def _ascends(cls, scale: tuple[float, float] | None) -> tuple[float, float] | None:
+        if scale and scale[0] >= scale[1]:
+            raise ValueError("the lowest rating must be below the highest")
+        return scale
