@@ -1,6 +1,7 @@
 """Ridge regression for all groups at once."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from ltlab.plugin import (
     kernel,
     param,
 )
+from ltlab_learners.rows import Groups, Rows
 
 SUMMED_FROM = 4
 """Items with this many ratings keep their sums. For the others, summing again is quicker."""
@@ -36,11 +38,8 @@ class Linear(Learner):
     penalty: float = param(1.0, "The weight of the squared coefficients", gt=0)
 
     def fit(self, fold: Fold, grouping: Grouping) -> Model:
-        variables, slots, sums = fold.cached("item moments", lambda: _item_moments(fold))
-        members = grouping.members
-        coefficients = _fit_groups(
-            members.indptr, members.indices, slots, sums, _rows(fold, variables), self.penalty
-        )
+        variables, moments = item_moments(fold)
+        coefficients = _fit_groups(moments, Groups.of(grouping), self.penalty)
         coefficients[:, 0] += fold.mean
         return LinearModel(variables, grouping.serving, coefficients)
 
@@ -57,42 +56,46 @@ class LinearModel:
     """Groups × (intercept, then a weight for each variable)."""
 
     def predict(self, pairs: Pairs) -> Floats:
-        chosen = self.coefficients.take(self.serving[pairs.items], axis=0)
+        return self.predict_with(self.serving[pairs.items], pairs)
+
+    def predict_with(self, models: Ints, pairs: Pairs) -> Floats:
+        """Each pair's prediction by the given row of `coefficients`."""
+        chosen = self.coefficients.take(models, axis=0)
         inputs = self.variables.of(pairs.users, pairs.items)
         return chosen[:, 0] + np.einsum("pv,pv->p", chosen[:, 1:], inputs)
 
 
-Rows = tuple[Ints, Floats, Floats, Ints, Ints, Floats, float]
+class ItemMoments(NamedTuple):
+    """Items' sums of z zᵀ, where z = (1, standardised variables, rating - `mean`).
+
+    A sum holds the lower triangle, row by row.
+    """
+
+    rows: Rows
+    mean: float
+    size: int
+    """The length of z."""
+    slots: Ints
+    """Each item's row of `sums`, or -1 for none."""
+    sums: Floats
 
 
-def _rows(fold: Fold, variables: Variables) -> Rows:
-    return (
-        fold.item_starts,
-        variables.by_user,
-        variables.by_item,
-        variables.user_rows,
-        variables.item_rows,
-        fold.ratings,
-        fold.mean,
-    )
+def item_moments(fold: Fold) -> tuple[Variables, ItemMoments]:
+    def compute() -> tuple[Variables, ItemMoments]:
+        variables = fold.variables.standardised()
+        summed = np.flatnonzero(fold.popularity >= SUMMED_FROM)
+        slots = np.full(fold.n_items, -1)
+        slots[summed] = np.arange(len(summed))
+        rows, size = Rows.of(fold, variables), variables.width + 2
+        sums = _sum_items(summed, rows, fold.mean, size)
+        return variables, ItemMoments(rows, fold.mean, size, slots, sums)
 
-
-def _item_moments(fold: Fold) -> tuple[Variables, Ints, Floats]:
-    """The standardised variables, each item's slot (-1 for none) and the sums in each slot."""
-    variables = fold.variables.standardised()
-    summed = np.flatnonzero(fold.popularity >= SUMMED_FROM)
-    slots = np.full(fold.n_items, -1)
-    slots[summed] = np.arange(len(summed))
-    return variables, slots, _sum_items(summed, _rows(fold, variables), variables.width + 2)
+    return fold.cached("item moments", compute)
 
 
 @kernel
-def _add_item(total: Floats, item: Index, rows: Rows, row_values: Floats) -> None:
-    """Add z zᵀ for each of an item's ratings, where z = (1, variables, centred rating).
-
-    `total` holds the lower triangle, row by row.
-    """
-    item_starts, by_user, by_item, user_rows, item_rows, ratings, mean = rows
+def _add_item(total: Floats, item: Index, rows: Rows, mean: float, row_values: Floats) -> None:
+    item_starts, by_user, by_item, user_rows, item_rows, ratings = rows
     user_width = by_user.shape[1]
     for row in range(item_starts[item], item_starts[item + 1]):
         row_values[0] = 1.0
@@ -110,36 +113,43 @@ def _add_item(total: Floats, item: Index, rows: Rows, row_values: Floats) -> Non
 
 
 @kernel
-def _sum_items(items: Ints, rows: Rows, size: int) -> Floats:
+def _sum_items(items: Ints, rows: Rows, mean: float, size: int) -> Floats:
     sums = np.zeros((len(items), size * (size + 1) // 2))
     row_values = np.empty(size)
     for slot, item in enumerate(items):
-        _add_item(sums[slot], item, rows, row_values)
+        _add_item(sums[slot], item, rows, mean, row_values)
     return sums
 
 
 @kernel
-def _fit_groups(
-    starts: Ints, members: Ints, slots: Ints, sums: Floats, rows: Rows, penalty: float
-) -> Floats:
-    size = rows[1].shape[1] + rows[2].shape[1] + 2
-    coefficients = np.empty((len(starts) - 1, size - 1))
-    total, row_values, factor = np.empty(sums.shape[1]), np.empty(size), np.empty((size, size))
-    for group in range(len(coefficients)):
-        total[:] = 0.0
-        for item in members[starts[group] : starts[group + 1]]:
-            slot = slots[item]
-            if slot < 0:
-                _add_item(total, np.int64(item), rows, row_values)
-            else:
-                for cell in range(len(total)):
-                    total[cell] += sums[slot, cell]
-        _solve_ridge(total, penalty, factor, coefficients[group])
-    return coefficients
+def sum_group(
+    moments: ItemMoments, groups: Groups, group: int, total: Floats, row_values: Floats
+) -> None:
+    """Set `total` to the sum over a group's items. `row_values` is room for one z."""
+    total[:] = 0.0
+    for item in groups.items[groups.starts[group] : groups.starts[group + 1]]:
+        slot = moments.slots[item]
+        if slot < 0:
+            _add_item(total, np.int64(item), moments.rows, moments.mean, row_values)
+        else:
+            for cell in range(len(total)):
+                total[cell] += moments.sums[slot, cell]
 
 
 @kernel
-def _solve_ridge(total: Floats, penalty: float, factor: Floats, solution: Floats) -> None:
+def _fit_groups(moments: ItemMoments, groups: Groups, penalty: float) -> Floats:
+    size = moments.size
+    coefficients = np.empty((len(groups.starts) - 1, size - 1))
+    total, row_values = np.empty(moments.sums.shape[1]), np.empty(size)
+    factor = np.empty((size, size))
+    for group in range(len(coefficients)):
+        sum_group(moments, groups, group, total, row_values)
+        solve_ridge(total, penalty, factor, coefficients[group])
+    return coefficients
+
+
+@kernel(fastmath=False)  # Or it would take the setting of whichever caller compiles first.
+def solve_ridge(total: Floats, penalty: float, factor: Floats, solution: Floats) -> None:
     """Cholesky's method. Factoring the rating's row too does the forward substitution."""
     last = len(factor) - 1
     cell = 0

@@ -1,0 +1,139 @@
+"""Bagging (Breiman, 1996) of trees with reduced-error pruning (Quinlan, 1987)."""
+
+import numpy as np
+
+from ltlab.plugin import Floats, Fold, Grouping, Ints, Learner, Model, Range, kernel, param
+from ltlab_learners.rows import Groups, Rows, columns_of, rows_of, sorted_by_variable
+from ltlab_learners.splits import TOTAL, WEIGHT
+from ltlab_learners.trees import (
+    LEAF,
+    NODE,
+    UNLIMITED,
+    Forest,
+    Growth,
+    Nodes,
+    grow,
+    leaf_of,
+    store,
+    weighted_terms,
+)
+
+VARIANCE_SHARE = 1e-3
+
+
+class Bagging(Learner):
+    """The mean of pruned regression trees, each on a bootstrap sample.
+
+    A tree grows on part of its sample, is pruned against the rest, and takes its leaves' means
+    from both.
+    """
+
+    name = "bagging"
+    independent = True
+
+    trees: int = param(10, "Number of trees", ge=1, le=10_000, search=Range(5, 50, log=True))
+    leaf_ratings: int = param(
+        2, "Fewest ratings in a leaf", ge=1, le=10**9, search=Range(1, 50, log=True)
+    )
+    depth: int = param(0, "Most splits above a leaf; 0 is no limit", ge=0, le=10**9)
+    pruning_folds: int = param(
+        3, "One part in this many of a sample prunes the tree", ge=2, le=100, search=Range(2, 5)
+    )
+
+    def fit(self, fold: Fold, grouping: Grouping) -> Model:
+        leaf = float(self.leaf_ratings)
+        growth = Growth(self.depth or UNLIMITED, 2 * leaf, leaf, VARIANCE_SHARE, False)
+        nodes = np.empty(self._most_nodes(fold, grouping), NODE)
+        roots = np.empty((len(grouping), self.trees), np.int64)
+        data = Rows.of(fold, fold.variables), Rows.ranked(fold), Groups.of(grouping)
+        used = _fit_groups(*data, grouping.seeds(fold), growth, self.pruning_folds, nodes, roots)
+        return Forest(fold.variables, grouping.serving, nodes[:used].copy(), roots)
+
+    def cost(self, fold: Fold, grouping: Grouping) -> float:
+        return 5 * self.trees * super().cost(fold, grouping)
+
+    def memory(self, fold: Fold, grouping: Grouping) -> float:
+        return float(self._most_nodes(fold, grouping) * NODE.itemsize)
+
+    def _most_nodes(self, fold: Fold, grouping: Grouping) -> int:
+        growing = grouping.sizes(fold) * (self.pruning_folds - 1) // self.pruning_folds
+        return self.trees * int((2 * (growing // self.leaf_ratings) + 1).sum())
+
+
+@kernel
+def _fit_groups(
+    rows: Rows,
+    ranked: Rows,
+    groups: Groups,
+    seeds: Ints,
+    growth: Growth,
+    pruning_folds: int,
+    forest: Nodes,
+    roots: Ints,
+) -> int:
+    used = int(np.int64(0))
+    for group in range(len(roots)):
+        np.random.seed(seeds[group])
+        chosen = rows_of(rows, groups, group)
+        columns, order = columns_of(rows, chosen), sorted_by_variable(ranked, chosen)
+        size = len(chosen)
+        growing = max(size * (pruning_folds - 1) // pruning_folds, 1)
+        for tree in range(roots.shape[1]):
+            # Draws are independent, so two samples are the same as one that is split at random.
+            copies, held = _draw(size, growing), _draw(size, size - growing)
+            terms = weighted_terms(columns[-1], copies)
+            nodes, sums = grow(_drawn_only(order, copies), columns, terms, growth)
+            _prune(nodes, sums, columns, held)
+            roots[group, tree] = used
+            used = store(nodes, forest, used)
+    return used
+
+
+@kernel
+def _draw(size: int, draws: int) -> Floats:
+    """How often each row is drawn."""
+    copies = np.zeros(size)
+    for _ in range(draws):
+        copies[int(np.random.random() * size)] += 1
+    return copies
+
+
+@kernel
+def _drawn_only(order: Ints, copies: Floats) -> Ints:
+    count = 0
+    for times in copies:
+        count += times > 0
+    drawn = np.empty(len(order) * count + 1, np.int64)
+    filled = np.uint64(0)
+    for entry in order.ravel():
+        drawn[filled] = entry
+        filled += np.uint64(copies[np.uint32(entry)] > 0)
+    return drawn[:-1].reshape(len(order), count)
+
+
+@kernel
+def _prune(nodes: Nodes, sums: Floats, columns: Floats, held: Floats) -> None:
+    """Make a leaf of each subtree that does not lower the error on the `held` copies of rows."""
+    origin, root = columns[-1, 0], int(np.int64(0))
+    weights, totals, errors = np.zeros(len(nodes)), np.zeros(len(nodes)), np.zeros(len(nodes))
+    for row in range(len(held)):
+        if held[row]:
+            leaf = leaf_of(nodes, root, columns, row)
+            weights[leaf] += held[row]
+            totals[leaf] += held[row] * (columns[-1, row] - origin)
+    for node in range(len(nodes) - 1, -1, -1):
+        below = np.inf
+        if nodes[node]["variable"] != LEAF:
+            left, right = node + 1, node + nodes[node]["right"]
+            weights[node], totals[node] = (
+                weights[left] + weights[right],
+                totals[left] + totals[right],
+            )
+            below = errors[left] + errors[right]
+        # Errors leave out the held ratings' squares, which are the same with and without a split.
+        mean = sums[node, TOTAL] / sums[node, WEIGHT]
+        as_leaf = mean * (mean * weights[node] - 2 * totals[node])
+        errors[node] = min(as_leaf, below)
+        if as_leaf <= below:
+            pooled = (sums[node, TOTAL] + totals[node]) / (sums[node, WEIGHT] + weights[node])
+            nodes[node]["variable"], nodes[node]["value"] = LEAF, origin + pooled
