@@ -78,9 +78,8 @@ def summary_lines(data: Ratings) -> list[str]:
     low, high = data.scale or (data.values.min(), data.values.max())
     how = [f"Scale {low:g} to {high:g} ({'stated' if data.scale else 'observed'})."]
     if columns := origin.get("columns"):
-        how.insert(
-            0, f"Columns: {', '.join(f'{role} = {name}' for role, name in columns.items())}."
-        )
+        names = ", ".join(name.removeprefix("column ") for name in columns.values())
+        how.insert(0, f"Columns {names} as {', '.join(columns)}.")
     if tables := [origin[side] for side in ("users", "items") if origin.get(side)]:
         how.append(f"Attributes from {' and '.join(tables)}.")
     lines = [read + ".", " ".join(how)]

@@ -1,0 +1,112 @@
+"""Columns as ids and as numbers. Each distinct spelling is worked out once, not once per row."""
+
+import contextlib
+import unicodedata
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ltlab.arrays import Bools, Floats, Ints
+from ltlab.data.table import Column, text_column
+
+MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "nat", "\\n", "-")
+"""Ways to write "no value", in lower case. They never apply to ids."""
+PADDING = " \t\n\0\xa0\u2007\u202f\u3000\u200b\ufeff"
+NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+
+
+def distinct_texts(column: Column) -> tuple[Ints, pd.Series]:
+    """The column's spellings, unpadded and in Unicode's composed form, and each row's index."""
+    values = column.values
+    if pa.types.is_dictionary(values.type):
+        values = values.cast(values.type.value_type)
+    try:
+        encoded = values.dictionary_encode(null_encoding="encode").combine_chunks()
+    except pa.ArrowNotImplementedError:
+        encoded = text_column(values.to_pylist()).dictionary_encode().combine_chunks()
+    texts = pc.utf8_trim(_as_text(encoded.dictionary).fill_null(""), PADDING)
+    if not pc.all(pc.string_is_ascii(texts), min_count=0).as_py():
+        texts = pa.array([unicodedata.normalize("NFC", text) for text in texts.to_pylist()])
+    return encoded.indices.to_numpy(), texts.to_pandas()
+
+
+def is_text(kind: pa.DataType) -> bool:
+    return pa.types.is_string(kind) or pa.types.is_large_string(kind)
+
+
+def _as_text(values: pa.Array) -> pa.Array:
+    kind = values.type
+    if pa.types.is_float32(kind):  # By its shortest spelling, so that 3.7 stays 3.7.
+        values = values.cast(pa.string()).cast(pa.float64())
+    if pa.types.is_integer(kind) or is_text(kind):
+        return values.cast(pa.string())
+    return text_column(values.to_pylist()).combine_chunks()
+
+
+def read_ids(column: Column) -> tuple[Ints, pd.Index]:
+    """Each row's code, and the sorted ids. An empty cell has the id ""."""
+    rows, texts = distinct_texts(column)
+    for pattern, cause in (
+        (r"\n", "runs over several lines. Is a quotation mark not closed?"),
+        (r"^\d[.,]\d+E\+\d\d$", "is an id that was rounded as a number. Export ids as text."),
+    ):
+        if (bad := texts.str.contains(pattern).to_numpy(dtype=bool)).any():
+            column.refuse(bad[rows], cause)
+    codes, ids = pd.factorize(texts, sort=True)
+    return codes.astype(np.int32)[rows], ids
+
+
+def is_missing(texts: pd.Series) -> Bools:
+    return texts.str.lower().isin(MISSING).to_numpy()
+
+
+def plain_numbers(column: Column) -> Floats | None:
+    """The column if it holds nothing but finite numbers in their plainest spelling, or gaps."""
+    values = column.values
+    if is_text(values.type):
+        # A failing cast is slow, so text is first tried on a few rows.
+        with contextlib.suppress(pa.ArrowInvalid):
+            values[:100].cast(pa.float64())
+            if pc.any(empty := pc.equal(values, "")).as_py():
+                values = pc.if_else(empty, None, values)
+            values = values.cast(pa.float64())
+    if not (pa.types.is_integer(values.type) or pa.types.is_float64(values.type)):
+        return None
+    numbers = values.cast(pa.float64(), safe=False).to_numpy()
+    return None if np.isinf(numbers).any() else numbers
+
+
+def read_numbers(column: Column) -> Floats:
+    """NaN where a cell is empty."""
+    if (numbers := plain_numbers(column)) is not None:
+        return numbers
+    rows, texts = distinct_texts(column)
+    numbers = parse_numbers(texts)
+    column.refuse((np.isnan(numbers) & ~is_missing(texts))[rows], "is not a number.")
+    return numbers[rows]
+
+
+def parse_numbers(texts: pd.Series) -> Floats:
+    """Finite numbers with a decimal point or comma and any thousands marks; NaN for the rest.
+
+    A comma marks thousands only where the column shows it: by 1,234.5 or 1,234,567, or by 1,234
+    beside 850, and by no other use of a comma.
+    """
+    if texts.str.contains(r"[^ -~]").any():
+        texts = texts.str.normalize("NFKC").str.replace("−", "-")
+    grouped = texts.str.fullmatch(r"[-+]?\d{1,3}([ '’]\d{3})+([.,]\d+)?")
+    texts = texts.mask(grouped, texts.str.replace(r"[ '’]", "", regex=True))
+    if (commas := texts.str.contains(",", regex=False)).any():
+        by_comma = texts.str.fullmatch(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
+        shown = texts.str.contains(r",.*[.,]|^[-+]?\d{3}(?:\.\d+)?$").any()
+        if shown and by_comma[commas].all():
+            texts = texts.str.replace(",", "")
+        else:
+            by_point = texts.str.fullmatch(r"[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?")
+            by_point &= bool((by_point & commas).any())
+            texts = texts.mask(by_point, texts.str.replace(".", "")).str.replace(",", ".")
+    valid = pa.array(texts.where(texts.str.fullmatch(NUMBER)), pa.string(), from_pandas=True)
+    numbers = valid.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    return np.where(np.isfinite(numbers), numbers, np.nan)

@@ -1,0 +1,192 @@
+"""CSV and its relatives.
+
+Arrow reads a regular file. One with ragged rows or unusual quoting goes through the `csv` module,
+which is slower but knows the line of every record.
+"""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+
+import pyarrow as pa
+
+from ltlab.data.columns import HEAD_ROWS, Wanted, find_start, usual_width
+from ltlab.data.table import Table, transposed
+from ltlab.errors import LtlabError
+
+SEPARATORS = ("::", "\t", ";", ",", "|")
+UNIT = "\x1f"
+"""Stands in for "::", since parsers split at one character."""
+HEAD_BYTES = 1 << 18
+BATCH_ROWS = 2_000
+
+
+class QuotingError(LtlabError):
+    """Quotation marks do not pair up."""
+
+
+@dataclass(frozen=True)
+class Text:
+    """UTF-8 text with "\\n" line ends, and how it is split into cells."""
+
+    name: str
+    data: bytes
+    separator: str
+    quoted: bool = True
+    escaped: bool = False
+    """A quote inside quotes follows a backslash, as in Book-Crossing."""
+    padded: bool = False
+    """There are spaces outside quotes."""
+    first_line: int = 1
+
+    def records(self, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
+        """Each record that is not a blank line, with the number of the line it starts on."""
+        reader = csv.reader(
+            io.TextIOWrapper(io.BytesIO(self.data), "utf-8", errors="replace", newline="\n"),
+            delimiter=self.separator,
+            quoting=csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE,
+            escapechar="\\" if self.escaped else None,
+            skipinitialspace=True,
+            strict=strict,
+        )
+        line = self.first_line
+        try:
+            for cells in reader:
+                if len(cells) > 1 or any(cells):
+                    yield line, cells
+                line = self.first_line + reader.line_num
+        except csv.Error as error:
+            raise QuotingError(
+                f"{self.name}, line {line}: a quotation mark is not closed, or is out of place "
+                f"({error})."
+            ) from None
+
+    def from_line(self, line: int) -> "Text":
+        start = 0
+        for _ in range(line - self.first_line):
+            start = self.data.find(b"\n", start) + 1 or len(self.data)
+        return replace(self, data=self.data[start:], first_line=line)
+
+
+def read_delimited(data: bytes, name: str, wanted: Wanted) -> Table:
+    text = _split(data, name, wanted)
+    try:
+        return _read(text, wanted)
+    except QuotingError:
+        # Tab-separated exports often quote nothing, and then a quotation mark is just text.
+        if text.separator != "\t" or data.startswith(b'"'):
+            raise
+        return _read(replace(text, quoted=False), wanted)
+
+
+def _read(text: Text, wanted: Wanted) -> Table:
+    head = list(islice(text.records(), HEAD_ROWS))
+    if not head:
+        raise LtlabError(f"{text.name} is empty.")
+    rows = [cells for _, cells in head]
+    start, has_header = find_start(rows, wanted)
+    header = rows[start] if has_header else None
+    if start + has_header == len(head):
+        raise LtlabError(f"{text.name} has no rows below line {head[start][0]}, its header.")
+    body = text.from_line(head[start + has_header][0])
+    width = len(header) if header else max(len(rows[start]), usual_width(rows[start:]))
+    columns = _regular_columns(body, width, usual_width(rows[start + has_header :]))
+    columns = columns or _ragged_columns(body, width)
+
+    def place(row: int) -> str:
+        return f"line {next(islice(body.records(), row, None))[0]}"
+
+    return Table(text.name, header, width, columns.__getitem__, place)
+
+
+def _split(data: bytes, name: str, wanted: Wanted) -> Text:
+    """The text with the separator that reveals a header, or else gives enough columns."""
+
+    def fit(separator: str) -> tuple[int, bool]:
+        sample = _dialect(data[:HEAD_BYTES], name, separator, wanted)
+        try:
+            rows = [cells for _, cells in islice(sample.records(), HEAD_ROWS)]
+        except QuotingError:
+            rows = [line.split(separator) for line in data[:999].decode("latin-1").split("\n")]
+        wide = sum(len(cells) >= wanted.least_width for cells in rows)
+        return max(map(wanted.recognised, rows), default=0), 2 * wide > len(rows)
+
+    if declared := re.match(rb'"?sep=([^\n"])"?\n', data):
+        return _dialect(data, name, declared[1].decode(), wanted).from_line(2)
+    fits = {mark: fit(mark) for mark in SEPARATORS if mark.encode() in data[:HEAD_BYTES]}
+    best = max(fits, key=fits.__getitem__, default=",")
+    recognised, wide = fits.get(best, (0, False))
+    if not wide and recognised < min(2, len(wanted.roles)) and fit(" ")[1]:
+        best = " "
+    return _dialect(data, name, best, wanted)
+
+
+def _dialect(data: bytes, name: str, separator: str, wanted: Wanted) -> Text:
+    if separator == "::":
+        return Text(name, data.replace(b"::", UNIT.encode()), UNIT, quoted=False)
+    if separator == " ":
+        data = _single_spaced(data)
+    if wanted.headerless or b'"' not in data:
+        return Text(name, data, separator, quoted=False)
+    mark = re.escape(separator).encode()
+    escaped = b"\\" in data and re.search(rb'\\"(?:[^"\n%b]|"%b"|"\n")' % (mark, mark), data)
+    padded = separator != " " and b' "' in data and re.search(rb'[\n%b] +"' % mark, data)
+    padded = padded or data.startswith(b" ")
+    return Text(name, data, separator, escaped=bool(escaped), padded=bool(padded))
+
+
+def _single_spaced(data: bytes) -> bytes:
+    data = data.replace(b"\t", b" ")
+    while b"  " in data:
+        data = data.replace(b"  ", b" ")
+    return data.replace(b"\n ", b"\n").replace(b" \n", b"\n").strip(b" ")
+
+
+def _regular_columns(text: Text, width: int, found_width: int) -> list[pa.ChunkedArray] | None:
+    """The columns, if every record is one line with the same number of cells."""
+    from pyarrow import csv as arrow_csv
+
+    if text.padded or found_width < max(width, 2):
+        return None
+    names = [str(at) for at in range(found_width)]
+    try:
+        table = arrow_csv.read_csv(
+            pa.BufferReader(text.data),
+            arrow_csv.ReadOptions(column_names=names, block_size=1 << 22),
+            arrow_csv.ParseOptions(
+                delimiter=text.separator,
+                quote_char=text.quoted and '"',
+                escape_char=text.escaped and "\\",
+            ),
+            arrow_csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()), check_utf8=False
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    # A stray quotation mark swallows the lines that follow it, and Arrow does not object.
+    if text.quoted and len(table) != text.data.count(b"\n") + (not text.data.endswith(b"\n")):
+        return None
+    if any(extra.unique().to_pylist() != [""] for extra in table.columns[width:]):
+        return None
+    return table.columns[:width]
+
+
+def _ragged_columns(text: Text, width: int) -> list[pa.ChunkedArray]:
+    def rows() -> Iterator[list[str]]:
+        for line, cells in text.records(strict=not text.padded):
+            if len(cells) > width and any(cell.strip() for cell in cells[width:]):
+                raise LtlabError(
+                    f"{text.name}, line {line}: {len(cells)} cells, where the table has {width} "
+                    "columns. A cell that holds the separator, such as a decimal comma, needs "
+                    "quotation marks."
+                )
+            yield cells
+
+    remaining, batches = rows(), []
+    while batch := list(islice(remaining, BATCH_ROWS)):
+        batches.append(transposed(batch, width))
+    return [pa.chunked_array(chunks) for chunks in zip(*batches, strict=True)]
