@@ -14,8 +14,9 @@ from ltlab.data.splits import hashed_share, latest_share, stratified_folds
 from ltlab.errors import LtlabError
 from ltlab.evaluation.candidate import Candidate
 from ltlab.hashing import derive_seed
-from ltlab.plugin import Fold, Pairs, Profile, Registry, fit_predict, group_items
+from ltlab.plugin import Fold, Pairs, Profile, Registry, fit_predict
 from ltlab.plugin.cache import Cache
+from ltlab.plugin.pipeline import grouping_for
 
 HOLDOUT = -1
 """The fold number of the rows that the search never sees."""
@@ -78,6 +79,11 @@ class Experiment:
         popularity = np.bincount(self.data.items[self._training_rows(0)])
         return Profile(popularity[popularity > 0])
 
+    @property
+    def holdout_growth(self) -> float:
+        """How many times a fold's training ratings there are outside the holdout."""
+        return self.searched_ratings / self.fold_ratings
+
     def test_rows(self, number: int) -> Ints:
         return np.flatnonzero(self.assignment == number)
 
@@ -95,7 +101,7 @@ class Experiment:
         strategy, learner, features = candidate.build(self.registry, growth)
         fold = replace(self.fold(number), features=features)
         pairs = Pairs(self.data.users, self.data.items, self.data.times)[self.test_rows(number)]
-        grouping = group_items(fold, strategy)
+        grouping = grouping_for(fold, strategy, learner)
         predictions = fit_predict(fold, grouping, learner, pairs)
         assert grouping.head is not None
         grouping_cost = 0 if learner.ignores_grouping else strategy.cost(fold)

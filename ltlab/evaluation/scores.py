@@ -1,5 +1,6 @@
 """Errors by item, and their summaries by popularity."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -65,6 +66,17 @@ class Buckets:
                 for measure, value in zip(MEASURES, values, strict=True):
                     metrics[prefixes[number] + measure] = float(value)
         return metrics
+
+
+def by_popularity(metrics: Mapping[str, float]) -> dict[str, list[float]]:
+    """The `MEASURES` of all items, the head, the tail and each bucket, by a readable name."""
+    table = {}
+    for prefix in (key.removesuffix("item_rmse") for key in metrics if key.endswith("item_rmse")):
+        name = prefix.rstrip(".") or "all"
+        if name.startswith("bucket."):
+            name = f"rated {' to '.join(dict.fromkeys(name.removeprefix('bucket.').split('-')))}×"
+        table[name] = [metrics[prefix + measure] for measure in MEASURES]
+    return table
 
 
 def item_errors(items: Ints, errors: Floats, group_ratings: Ints) -> pd.DataFrame:

@@ -51,8 +51,6 @@ class Builder:
             declaration = owner.declaration(parameter)
             matters = declaration.when is None or declaration.when(values)
             value = self._value(owner, parameter) if matters else field.default
-            if declaration.counts_ratings:
-                value = _map(lambda count: round(count * self._growth), value)
             if kind := referenced_kind(owner, parameter):
                 builder = self if matters else Builder(self._registry, {})
                 value = builder._build_named(kind, value, (*within, owner))
@@ -71,7 +69,10 @@ class Builder:
                 if key in self._settings
                 else self._choose(key, owner.declaration(parameter), default)
             )
-            self.params[key] = validate(owner, parameter, given)
+            value = validate(owner, parameter, given)
+            if owner.declaration(parameter).counts_ratings:
+                value = _map(lambda count: round(count * self._growth), value)
+            self.params[key] = value
         return self.params[key]
 
     def _build_named(self, kind: type[Component], names: Any, within: tuple[type, ...]) -> Any:

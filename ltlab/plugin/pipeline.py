@@ -31,7 +31,7 @@ class Pipeline:
 
     @classmethod
     def fit(cls, fold: Fold, strategy: Strategy, learner: Learner) -> "Pipeline":
-        return cls.fit_groups(fold, group_items(fold, strategy), learner)
+        return cls.fit_groups(fold, grouping_for(fold, strategy, learner), learner)
 
     @classmethod
     def fit_groups(cls, fold: Fold, grouping: Grouping, learner: Learner) -> "Pipeline":
@@ -73,9 +73,10 @@ def fit_predict(fold: Fold, grouping: Grouping, learner: Learner, pairs: Pairs) 
         ("alone", learner, asked), lambda: (np.zeros(len(pairs), bool), np.empty(len(pairs)))
     )
     alone = grouping.alone[pairs.items]
-    answers = np.where(alone & known, remembered, np.nan)
+    recalled = alone & known
+    answers = np.where(recalled, remembered, np.nan)
     groups = grouping.serving[pairs.items]
-    wanted = ~(alone & known) & (groups != NO_GROUP)
+    wanted = ~recalled & (groups != NO_GROUP)
     if wanted.any():
         needed = grouping.only(np.unique(groups[wanted]))
         answers[wanted] = Pipeline.fit_groups(fold, needed, learner).answers(pairs[wanted])
@@ -99,6 +100,15 @@ def group_items(fold: Fold, strategy: Strategy) -> Grouping:
         return replace(_tidied(grouping, fold), strategy=strategy)
 
     return plain.cached(strategy, compute)
+
+
+def grouping_for(fold: Fold, strategy: Strategy, learner: Learner) -> Grouping:
+    """The strategy's grouping, or every item alone if the learner would ignore it anyway."""
+    if not learner.ignores_grouping:
+        return group_items(fold, strategy)
+    rated = fold.popularity > 0
+    labels = np.where(rated, np.arange(fold.n_items), NO_GROUP)
+    return replace(Grouping.from_labels(labels, rated), strategy=strategy)
 
 
 def _with_plain_variables(fold: Fold) -> Fold:

@@ -53,7 +53,7 @@ class Registry:
     def __init__(self, extra: Iterable[type[Component]] = ()) -> None:
         self.problems: list[str] = []
         self.packages: dict[str, str] = {}
-        self._extra = tuple(extra)
+        self.extra = tuple(extra)
         self._components: dict[str, type[Component]] = {}
         self._clashes: dict[str, str] = {}
         for entry in sorted(entry_points(group=GROUP), key=lambda entry: entry.value):
@@ -66,11 +66,11 @@ class Registry:
                     f"Plugin {entry.value!r} of package {package!r} did not load: "
                     f"{type(error).__name__}: {error}"
                 )
-        for component in self._extra:
+        for component in self.extra:
             self._add(component, component.__module__)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Registry, (self._extra,)
+        return Registry, (self.extra,)
 
     def all(self, kind: type[Kind]) -> list[type[Kind]]:
         return [found for found in self._components.values() if issubclass(found, kind)]

@@ -203,7 +203,7 @@ def _largest(values: Floats, size: Index, rank: int) -> tuple[float, int]:
             greater += values[place] > pivot
             equal += values[place] == pivot
         if above + greater < rank <= above + greater + equal:
-            return pivot, above + greater
+            return float(pivot), above + greater
         sign = 1.0 if rank <= above + greater else -1.0
         if sign < 0:
             above += greater + equal

@@ -1,0 +1,77 @@
+"""Checking the user's settings, and `KEY=VALUE` parameters against what components declare."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from ltlab.errors import LtlabError, unknown
+from ltlab.plugin import Component, Features, Registry
+from ltlab.plugin.building import first_problem, referenced_kind, validate
+from ltlab.plugin.params import Parameters
+
+Settings = TypeVar("Settings", bound=BaseModel)
+
+
+def checked(kind: type[Settings], values: Mapping[str, Any]) -> Settings:
+    """Settings from the user's values, or an error that names the first bad one."""
+    for key in values.keys() - kind.model_fields.keys():
+        raise unknown("setting", key, kind.model_fields)
+    try:
+        return kind(**{key: str(v) if isinstance(v, Path) else v for key, v in values.items()})
+    except ValidationError as error:
+        where = error.errors()[0]["loc"]
+        prefix = f"{where[0]} = {values.get(str(where[0]))!r}: " if where else ""
+        raise LtlabError(f"{prefix}{first_problem(error)}.") from None
+
+
+def check_settings(
+    registry: Registry, settings: Mapping[str, Any], used: Iterable[type[Component]]
+) -> dict[str, Any]:
+    """Typed values for `settings`, whose keys must belong to components that `used` can reach."""
+    typed = {key: check_value(registry, key, value) for key, value in settings.items()}
+    values = {key: [value] for key, value in typed.items()}
+    require_in_use(typed, reachable(registry, used, values))
+    return typed
+
+
+def check_value(registry: Registry, key: str, value: Any) -> Any:
+    return validate(*find_parameter(registry, key), value)
+
+
+def find_parameter(registry: Registry, key: str) -> tuple[type[Parameters], str]:
+    owners: list[type[Parameters]] = [Features, *registry.all(Component)]
+    known = {f"{one.name}.{name}": (one, name) for one in owners for name in one.model_fields}
+    if key not in known:
+        if owned := [other for other in known if other.endswith(f".{key}")]:
+            raise LtlabError(f"Unknown parameter {key!r}. Did you mean {' or '.join(owned)}?")
+        raise unknown("parameter", key, known)
+    return known[key]
+
+
+def reachable(
+    registry: Registry, used: Iterable[type[Component]], values: Mapping[str, Iterable[Any]]
+) -> list[type[Parameters]]:
+    """The features, `used`, and every component that their parameters may name, given `values`."""
+    reached: list[type[Parameters]] = [Features]
+    waiting = list(used)
+    while waiting:
+        owner = waiting.pop(0)
+        if owner in reached:
+            continue
+        reached.append(owner)
+        for parameter, field in owner.model_fields.items():
+            if kind := referenced_kind(owner, parameter):
+                declared = getattr(owner.declaration(parameter).search, "values", ())
+                for value in values.get(f"{owner.name}.{parameter}", [field.default, *declared]):
+                    names = [value] if isinstance(value, str) else value
+                    waiting += [registry.find(kind, name) for name in names]
+    return reached
+
+
+def require_in_use(keys: Iterable[str], owners: Iterable[type[Parameters]]) -> None:
+    names = {owner.name for owner in owners}
+    for key in keys:
+        if (name := key.split(".")[0]) not in names:
+            raise LtlabError(f"{key} would have no effect, because {name!r} is not in use here.")
