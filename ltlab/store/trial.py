@@ -1,0 +1,69 @@
+"""What the store keeps of a trial. It is complete without the plugins that made it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+
+class Origin(StrEnum):
+    """Why a candidate was tried."""
+
+    PLANNED = "planned"
+    SAMPLED = "sampled"
+    CLOSING = "closing"
+    SELECTION = "selection"
+    """Needed to choose the practical best, and outside the budget."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    number: int
+    origin: str
+    label: str
+    strategy: str
+    learner: str
+    params: dict[str, Any]
+    key: str
+    """Equal for trials that are the same candidate."""
+    model_key: str
+    """Equal for trials with the same learner, learner parameters and features."""
+    strategy_role: str | None
+    """None also where the learner ignores the grouping."""
+    learner_role: str | None
+    uses_grouping: bool
+    score: float | None = None
+    """The study's objective, or None if the trial failed."""
+    metrics: dict[str, float] = field(default_factory=dict)
+    error: str | None = None
+    reused: int | None = None
+    """The earlier trial whose result this one shares."""
+    started: float = 0.0
+    ended: float = 0.0
+    run_id: str | None = None
+
+    @property
+    def status(self) -> str:
+        return "failed" if self.score is None else "finished"
+
+    def summary(self) -> dict[str, Any]:
+        shown = ("number", "label", "strategy", "learner", "params", "score", "run_id", "status")
+        metrics = {key: value for key, value in self.metrics.items() if "bucket." not in key}
+        more = {"origin": self.origin, "error": self.error, "reused": self.reused}
+        return {name: getattr(self, name) for name in shown} | more | {"metrics": metrics}
+
+
+def ranked(trials: Iterable[Trial]) -> list[Trial]:
+    """The finished trials, best first; of equals, the earlier."""
+    finished = (trial for trial in trials if trial.score is not None)
+    return sorted(finished, key=lambda trial: (trial.score, trial.number))
+
+
+def leaders(trials: Iterable[Trial]) -> list[Trial]:
+    """The best of each strategy, and of each learner that stands apart from them; best first."""
+
+    def family(trial: Trial) -> tuple[str, str]:
+        is_grouped = trial.uses_grouping and trial.learner_role is None
+        return ("strategy", trial.strategy) if is_grouped else ("learner", trial.learner)
+
+    return ranked({family(trial): trial for trial in reversed(ranked(trials))}.values())
