@@ -1,1 +1,1 @@
-"""Studies."""
+"""Studies: planning, searching, logging and choosing."""

@@ -1,0 +1,112 @@
+"""A study's settings, from a TOML file, flags or keyword arguments."""
+
+import json
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from ltlab.data import DataOptions
+from ltlab.errors import LtlabError
+from ltlab.evaluation import Protocol
+from ltlab.evaluation.settings import Settings, checked
+from ltlab.secrets import redact
+
+MOST_TRIALS = 100_000
+PATHS = ("data", "test", "users", "items")
+
+
+def split_names(value: Any) -> Any:
+    if isinstance(value, str):
+        value = [name.strip() for name in value.split(",") if name.strip()]
+    return list(dict.fromkeys(value)) if isinstance(value, list | tuple) else value
+
+
+def _dotted(table: Any) -> Any:
+    """TOML reads `ct.alpha = 30` as a table within a table."""
+    if not isinstance(table, Mapping):
+        return table
+    flat: dict[str, Any] = {}
+    for key, value in table.items():
+        if isinstance(value, Mapping) and "." not in key:
+            flat |= {f"{key}.{parameter}": inner for parameter, inner in value.items()}
+        else:
+            flat[key] = value
+    return flat
+
+
+Names = Annotated[list[str], BeforeValidator(split_names)]
+Table = Annotated[dict[str, Any], BeforeValidator(_dotted)]
+
+
+class StudyConfig(Protocol, DataOptions):
+    """Each key of a study file has the name of its flag."""
+
+    data: Any = "demo"
+    """A path or a name; from Python, also a DataFrame or loaded ratings."""
+    holdout: float = Field(0.1, ge=0, le=0.5)
+    strategy: Names | None = Field(None, min_length=1)
+    learner: Names | None = Field(None, min_length=1)
+    closing: Names | None = None
+    """Learners to run once on the best grouping. By default, none if `learner` is given."""
+    trials: int | None = Field(None, ge=1, le=MOST_TRIALS)
+    sampler: Literal["tpe", "random", "grid"] | None = None
+    batch: int = Field(4, ge=1, le=1_000)
+    """How many sampled trials may run at once. Results depend on this, and not on `--jobs`."""
+    objective: Literal["item_rmse", "item_mae", "rmse", "mae"] = "item_rmse"
+    rule: Literal["paper", "cheapest"] = "paper"
+    tail: int | None = Field(None, ge=1)
+    top_n: int | None = Field(None, ge=1, le=1_000)
+    report: bool = True
+    set: Table = Field(default_factory=dict)
+    search: Table = Field(default_factory=dict)
+    grid: list[Table] = Field(default_factory=list)
+
+    @property
+    def is_grid(self) -> bool:
+        return self.sampler == "grid" or (self.sampler is None and bool(self.grid))
+
+    def to_json(self) -> dict[str, Any]:
+        """Tables that were given in memory have no name to keep."""
+        values = {name: value for name, value in vars(self).items() if name not in PATHS}
+        paths = {name: getattr(self, name) for name in PATHS}
+        named = {
+            name: redact(path) if isinstance(path, str) else None for name, path in paths.items()
+        }
+        return json.loads(json.dumps(values | named, default=str))
+
+    def part(self, kind: type[Settings]) -> Settings:
+        """The settings that belong to a base class, such as `Protocol`."""
+        return kind(**{name: getattr(self, name) for name in kind.model_fields})
+
+
+def configure(file: str | Path | None, overrides: Mapping[str, Any]) -> StudyConfig:
+    """The study file's settings, overridden by those that are not None."""
+    values = _read(Path(file)) if file else {}
+    for key, value in overrides.items():
+        if key in ("set", "search") and value:
+            # A parameter that the caller fixes or searches leaves the file's other table too.
+            given = _dotted(value)
+            for table in ("set", "search"):
+                earlier = _dotted(values.get(table, {}))
+                values[table] = {name: earlier[name] for name in earlier if name not in given}
+            values[key] |= given
+        elif value is not None and key not in ("set", "search"):
+            values[key] = value
+    return checked(StudyConfig, values)
+
+
+def _read(file: Path) -> dict[str, Any]:
+    try:
+        values = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise LtlabError(f"Cannot read the study file {file}: {error.strerror}.") from None
+    except ValueError as error:
+        raise LtlabError(f"The study file {file} is not valid TOML: {error}.") from None
+    values = {key.replace("-", "_"): value for key, value in values.items()}
+    for key in PATHS:
+        if isinstance(values.get(key), str) and (beside := file.parent / values[key]).exists():
+            values[key] = str(beside)
+    return values

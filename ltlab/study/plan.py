@@ -1,0 +1,207 @@
+"""Everything a study decides before its first trial. It is stored, so a resumed study keeps it."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict, dataclass
+from itertools import product
+from typing import Any, TypeVar
+
+from ltlab.errors import LtlabError
+from ltlab.evaluation import Candidate
+from ltlab.evaluation.settings import check_value, reachable, require_in_use
+from ltlab.plugin import Choice, Component, Learner, Profile, Range, Registry, Role, Strategy
+from ltlab.plugin.params import Declaration
+from ltlab.study.config import MOST_TRIALS, StudyConfig, split_names
+from ltlab.study.space import Space, declared_space, parse_search, space_from_json, space_to_json
+
+Kind = TypeVar("Kind", bound=Component)
+DEFAULT_TRIALS = 100
+
+
+@dataclass(frozen=True)
+class Plan:
+    fixed: dict[str, Any]
+    space: Space
+    """Each searched parameter, and `strategy` and `learner`."""
+    planned: list[Candidate]
+    """Tried first and in order: the first tries, or the whole grid."""
+    closing: list[str]
+    sampler: str
+
+    @property
+    def default_budget(self) -> int:
+        return len(self.planned) + len(self.closing) if self.sampler == "grid" else DEFAULT_TRIALS
+
+    def require_installed(self, registry: Registry) -> None:
+        for kind in (Strategy, Learner):
+            for name in getattr(self.space[kind.kind], "values", ()):
+                registry.find(kind, name)
+
+    def to_json(self) -> dict[str, Any]:
+        planned = [asdict(candidate) for candidate in self.planned]
+        return vars(self) | {"space": space_to_json(self.space), "planned": planned}
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "Plan":
+        planned = [Candidate(**candidate) for candidate in stored["planned"]]
+        return cls(**{**stored, "space": space_from_json(stored["space"]), "planned": planned})
+
+
+class Planner:
+    """Checks a study's settings at once, and makes the plan when the data's profile is known."""
+
+    def __init__(self, config: StudyConfig, registry: Registry) -> None:
+        if config.grid and not config.is_grid:
+            raise LtlabError(
+                f"The study has [[grid]] tables, so its sampler cannot be {config.sampler}."
+            )
+        self.config, self.registry = config, registry
+        self.fixed = {key: check_value(registry, key, value) for key, value in config.set.items()}
+        self.blocks = [self._block(block) for block in config.grid or [{}]]
+        self.blocks = [block for block in self.blocks if block.strategies and block.learners]
+        if not self.blocks:
+            raise LtlabError("No [[grid]] table has one of the chosen strategies and learners.")
+        self.strategies = _unique(one for block in self.blocks for one in block.strategies)
+        self.learners = _unique(one for block in self.blocks for one in block.learners)
+        if config.closing is not None:
+            self.closing = [registry.find(Learner, name) for name in config.closing]
+        elif config.learner is None and not config.is_grid:
+            self.closing = registry.with_role(Learner, Role.CLOSING)
+        else:
+            self.closing = []
+
+        self.searched: Space = {}
+        for key, search in (pair for block in self.blocks for pair in block.axes.items()):
+            if isinstance(search, Choice) and isinstance(known := self.searched.get(key), Choice):
+                search = Choice(tuple(_unique(known.values + search.values)))
+            self.searched[key] = search
+        named = {key: getattr(search, "values", ()) for key, search in self.searched.items()}
+        named |= {key: [value] for key, value in self.fixed.items()}
+        used = [*self.strategies, *self.learners, *self.closing]
+        self.owners = reachable(registry, used, named)
+        # A flag may narrow a grid file to fewer components than its axes mention.
+        require_in_use([*self.fixed, *([] if config.is_grid else self.searched)], self.owners)
+
+    def plan(self, profile: Profile) -> Plan:
+        space: Space = {
+            "strategy": Choice(tuple(one.name for one in self.strategies)),
+            "learner": Choice(tuple(one.name for one in self.learners)),
+        }
+        if self.config.is_grid:
+            planned = self._grid()
+        else:
+            space |= declared_space(self.owners, profile)
+            planned = self._first_tries(profile)
+        space = {key: one for key, one in (space | self.searched).items() if key not in self.fixed}
+        sampler = "grid" if self.config.is_grid else self.config.sampler or "tpe"
+        plan = Plan(self.fixed, space, planned, [one.name for one in self.closing], sampler)
+        return Plan.from_json(json.loads(json.dumps(plan.to_json())))
+
+    def _block(self, table: Mapping[str, Any]) -> "_Block":
+        axes = {
+            key: parse_search(self.registry, key, given)
+            for key, given in (self.config.search | dict(table)).items()
+            if key not in ("strategy", "learner") and key not in self.fixed
+        }
+        for key, search in axes.items():
+            if self.config.is_grid and not isinstance(search, Choice):
+                raise LtlabError(f"A grid needs a list of values for {key}, not a range.")
+        return _Block(
+            self._chosen(Strategy, self.config.strategy, table.get("strategy")),
+            self._chosen(Learner, self.config.learner, table.get("learner")),
+            axes,
+        )
+
+    def _chosen(self, kind: type[Kind], names: list[str] | None, in_block: Any) -> list[type[Kind]]:
+        chosen = [self.registry.find(kind, name) for name in names or []]
+        if in_block is None:
+            return chosen or [one for one in self.registry.all(kind) if one.searched_by_default]
+        listed = [self.registry.find(kind, str(name)) for name in split_names(in_block)]
+        return [one for one in listed if not chosen or one in chosen]
+
+    def _grid(self) -> list[Candidate]:
+        cells: dict[str, Candidate] = {}
+        for block in self.blocks:
+            for learner, strategy in product(block.learners, block.strategies):
+                for cell in self._cells(strategy.name, learner.name, self.fixed, block.axes):
+                    cells.setdefault(json.dumps(vars(cell), sort_keys=True), cell)
+                    if len(cells) > MOST_TRIALS:
+                        raise LtlabError(f"A grid may have at most {MOST_TRIALS:,} cells.")
+        return list(cells.values())
+
+    def _cells(
+        self, strategy: str, learner: str, settings: dict[str, Any], axes: Mapping[str, Any]
+    ) -> Iterator[Candidate]:
+        """Branch only on the axes that these components read, given the values so far."""
+
+        def stop_at_axis(key: str, declaration: Declaration, default: Any) -> Any:
+            if key in axes:
+                raise _OpenAxis(key)
+            return default
+
+        try:
+            yield Candidate.resolve(self.registry, strategy, learner, settings, stop_at_axis)
+        except _OpenAxis as found:
+            for value in axes[key := found.args[0]].values:
+                yield from self._cells(strategy, learner, settings | {key: value}, axes)
+
+    def _first_tries(self, profile: Profile) -> list[Candidate]:
+        """The yardsticks, then each component's own first settings, the most important first."""
+        strategies = [(one, first_settings(one, profile)) for one in self.strategies]
+        learners = [(one, first_settings(one, profile)) for one in self.learners]
+        ranked = [
+            (strategy_rank + learner_rank + (place > 0), strategy, learner, grouping | model)
+            for place, (learner, models) in enumerate(learners)
+            for strategy, groupings in strategies
+            for strategy_rank, grouping in enumerate(groupings)
+            for learner_rank, model in enumerate(models)
+            # The whole cross product would leave little of the budget to search with.
+            if strategy_rank == 0 or (learner_rank == 0 and place == 0)
+        ]
+        tries = [entry[1:] for entry in sorted(ranked, key=lambda entry: entry[0])]
+        for ungrouped in self.registry.with_role(Strategy, Role.EACH_ITEM)[:1]:
+            learner, models = learners[0]
+            baselines = self.registry.with_role(Learner, Role.BASELINE)[:1]
+            tries[1:1] = [(ungrouped, learner, models[0]), *((ungrouped, b, {}) for b in baselines)]
+
+        candidates: dict[str, Candidate] = {}
+        for strategy, learner, settings in tries:
+            candidate = Candidate.resolve(
+                self.registry, strategy.name, learner.name, self.fixed, self._allowed(settings)
+            )
+            candidates.setdefault(candidate.key(self.registry), candidate)
+        return list(candidates.values())
+
+    def _allowed(self, settings: Mapping[str, Any]) -> Any:
+        """A first try moves into the range that the user asked to search."""
+
+        def choose(key: str, declaration: Declaration, default: Any) -> Any:
+            value, search = settings.get(key, default), self.searched.get(key)
+            if isinstance(search, Choice):
+                return value if value in search.values else search.values[0]
+            return min(max(value, search.low), search.high) if isinstance(search, Range) else value
+
+        return choose
+
+
+@dataclass(frozen=True)
+class _Block:
+    strategies: list[type[Strategy]]
+    learners: list[type[Learner]]
+    axes: Space
+
+
+class _OpenAxis(Exception):
+    """A grid axis that has no value yet."""
+
+
+def first_settings(component: type[Component], profile: Profile) -> list[dict[str, Any]]:
+    """A component's first tries, by their full keys."""
+    return [
+        {f"{component.name}.{parameter}": value for parameter, value in settings.items()}
+        for settings in component.first_tries(profile) or [{}]
+    ]
+
+
+def _unique(values: Iterable[Any]) -> list[Any]:
+    return list(dict.fromkeys(values))

@@ -1,0 +1,145 @@
+"""Worker processes on this machine.
+
+A general pool hands any task to any worker, so each would fill its cache with every fold, and one
+death breaks it. Here a worker keeps to its own folds while it has work, and is replaced alone.
+"""
+
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import cloudpickle
+
+from ltlab.machine import ONE_THREAD
+from ltlab.study.worker import Setup, TaskFailed
+
+ATTEMPTS = 3
+
+
+class Workers(Protocol):
+    def submit(self, fold: int, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        """Run `function(experiment, *arguments)`. Failures arrive as values, to be raised."""
+        ...
+
+    def abandon(self) -> None:
+        """Drop the submitted work."""
+
+    def close(self) -> None: ...
+
+
+@dataclass(frozen=True, eq=False)
+class _Task:
+    fold: int
+    message: bytes
+    future: Future[Any]
+
+
+class LocalWorkers:
+    def __init__(self, setup: Setup, jobs: int) -> None:
+        self._setup = cloudpickle.dumps(setup)
+        self._waiting: list[_Task] = []
+        self._running: dict[int, _Task] = {}
+        self._changed = threading.Condition()
+        self._closed = False
+        self._processes = [self._spawn() for _ in range(jobs)]
+        self._threads = [
+            threading.Thread(target=self._feed, args=(slot,), daemon=True) for slot in range(jobs)
+        ]
+        for thread in self._threads:
+            thread.start()
+
+    def submit(self, fold: int, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        task = _Task(fold, cloudpickle.dumps((function, arguments)), Future())
+        with self._changed:
+            self._waiting.append(task)
+            self._changed.notify_all()
+        return task.future
+
+    def abandon(self) -> None:
+        with self._changed:
+            for task in (*self._waiting, *self._running.values()):
+                task.future.cancel()
+            for slot in self._running:
+                self._processes[slot].kill()
+
+    def close(self) -> None:
+        with self._changed:
+            self._closed = True
+            for process in self._processes:
+                process.kill()
+            self._changed.notify_all()
+        for thread in self._threads:
+            thread.join()
+        for process in self._processes:
+            _reap(process)
+
+    def _feed(self, slot: int) -> None:
+        self._send(slot, self._setup)
+        while task := self._next(slot):
+            reply = self._run(slot, task)
+            with self._changed:
+                del self._running[slot]
+                if task.future.set_running_or_notify_cancel():
+                    task.future.set_result(reply)
+
+    def _next(self, slot: int) -> _Task | None:
+        with self._changed:
+            while not self._closed:
+                self._waiting = [task for task in self._waiting if not task.future.cancelled()]
+                if self._waiting:
+                    own = (one for one in self._waiting if one.fold % len(self._threads) == slot)
+                    task = self._running[slot] = next(own, self._waiting[0])
+                    self._waiting.remove(task)
+                    return task
+                self._changed.wait()
+            return None
+
+    def _run(self, slot: int, task: _Task) -> Any:
+        for _ in range(ATTEMPTS):
+            process = self._processes[slot]
+            self._send(slot, task.message)
+            assert process.stdout
+            with suppress(EOFError, pickle.UnpicklingError):
+                return pickle.load(process.stdout)
+            code = _reap(process)
+            with self._changed:
+                if self._closed:
+                    break
+                try:
+                    self._processes[slot] = self._spawn()
+                except OSError as error:
+                    return error
+            self._send(slot, self._setup)
+            if task.future.cancelled():
+                break
+        return TaskFailed(f"Its worker died {ATTEMPTS} times, last with exit code {code}.")
+
+    def _send(self, slot: int, message: bytes) -> None:
+        requests = self._processes[slot].stdin
+        assert requests
+        with suppress(OSError):  # A dead worker shows when its reply is read.
+            pickle.dump(message, requests, pickle.HIGHEST_PROTOCOL)
+            requests.flush()
+
+    @staticmethod
+    def _spawn() -> subprocess.Popen[bytes]:
+        return subprocess.Popen(
+            [sys.executable, "-P", "-c", "from ltlab.study.worker import serve; serve()"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)},
+            start_new_session=True,  # Ctrl-C is for the parent to handle.
+        )
+
+
+def _reap(process: subprocess.Popen[bytes]) -> int:
+    with suppress(OSError), process:  # Closes its pipes, which may be broken.
+        process.kill()
+    return process.wait()

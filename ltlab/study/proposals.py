@@ -1,0 +1,96 @@
+"""Which candidate comes next.
+
+A proposal depends only on the plan, the budget, the trial's number and a set of earlier results
+that the number fixes. So neither the workers' timing nor an interruption can change a study.
+"""
+
+import json
+from collections.abc import Sequence
+from typing import Final
+
+from ltlab.evaluation import Candidate
+from ltlab.plugin import Learner, Registry
+from ltlab.store import Origin, Trial
+from ltlab.store.trial import ranked
+from ltlab.study.config import StudyConfig
+from ltlab.study.plan import Plan
+from ltlab.study.sampling import Sampler
+
+WAIT: Final = "wait"
+"""The next proposal needs the result of a trial that is still running."""
+
+
+class Proposer:
+    def __init__(self, plan: Plan, config: StudyConfig, registry: Registry, budget: int) -> None:
+        self._plan, self._registry, self._budget, self._batch = plan, registry, budget, config.batch
+        self._sampler = Sampler(plan, registry, config.seed)
+        # In a very small budget the closing learners would crowd out the search that they close.
+        has_room = budget > 2 * len(plan.closing) or plan.sampler == "grid"
+        self._closing = plan.closing if has_room else []
+
+    def propose(self, ended: Sequence[Trial], running: Sequence[Trial]) -> Trial | str | None:
+        """The next trial, `WAIT`, or None when the study has no more."""
+        earlier = [*ended, *running]
+        left = self._budget - sum(trial.origin != Origin.SELECTION for trial in earlier)
+        if left <= 0:
+            return None
+        steps = [self._search, self._close]
+        for step in reversed(steps) if left <= len(self._closing) else steps:
+            if proposal := step(ended, earlier):
+                return proposal
+        return None
+
+    def _search(self, ended: Sequence[Trial], earlier: Sequence[Trial]) -> Trial | str | None:
+        number = len(earlier)
+        planned = sum(trial.origin == Origin.PLANNED for trial in earlier)
+        if planned < len(self._plan.planned):
+            return describe(self._plan.planned[planned], self._registry, number, Origin.PLANNED)
+        if self._plan.sampler == "grid":
+            return None
+        known = max(number - self._batch + 1, 0)
+        if len(ended) < known:
+            return WAIT
+        candidate = self._sampler.propose(number, ended[:known], {trial.key for trial in earlier})
+        return describe(candidate, self._registry, number, Origin.SAMPLED) if candidate else None
+
+    def _close(self, ended: Sequence[Trial], earlier: Sequence[Trial]) -> Trial | str | None:
+        if not self._closing:
+            return None
+        if any(trial.origin != Origin.CLOSING for trial in earlier[len(ended) :]):
+            return WAIT
+        best = self._best_grouping(ended)
+        settings = best.grouping_params(self._registry) | self._plan.fixed
+        tried = {trial.key for trial in earlier}
+        for learner in self._closing:
+            candidate = Candidate.resolve(self._registry, best.strategy, learner, settings)
+            if candidate.key(self._registry) not in tried:
+                return describe(candidate, self._registry, len(earlier), Origin.CLOSING)
+        return None
+
+    def _best_grouping(self, ended: Sequence[Trial]) -> Candidate:
+        """Judged by the learners that fit a model to each group, where the study has any."""
+        searched = [t for t in ranked(ended) if t.uses_grouping and t.origin != Origin.CLOSING]
+        per_group = [t for t in searched if self._registry.find(Learner, t.learner).independent]
+        return candidate_of((per_group or searched)[0]) if searched else self._plan.planned[0]
+
+
+def describe(candidate: Candidate, registry: Registry, number: int, origin: Origin) -> Trial:
+    """A trial that has yet to run."""
+    strategy, learner, _ = candidate.build(registry)
+    return Trial(
+        number=number,
+        origin=origin,
+        label=candidate.label(registry),
+        strategy=candidate.strategy,
+        learner=candidate.learner,
+        params=dict(candidate.params),
+        key=candidate.key(registry),
+        model_key=json.dumps([candidate.learner, candidate.model_params(registry)], sort_keys=True),
+        strategy_role=None if learner.ignores_grouping else strategy.role,
+        learner_role=learner.role,
+        uses_grouping=not learner.ignores_grouping,
+    )
+
+
+def candidate_of(trial: Trial) -> Candidate:
+    return Candidate(trial.strategy, trial.learner, trial.params)

@@ -1,0 +1,73 @@
+"""A worker process: reads tasks from its parent, and exits the moment the parent is gone."""
+
+import errno
+import os
+import pickle
+import queue
+import sys
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from ltlab.data import Ratings
+from ltlab.errors import LtlabError
+from ltlab.evaluation import Experiment, Protocol
+from ltlab.plugin import Registry
+from ltlab.plugin.cache import Cache
+
+DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+@dataclass(frozen=True)
+class Setup:
+    """All that a worker needs. It is sent once."""
+
+    data: Ratings
+    protocol: Protocol
+    registry: Registry
+    cache_bytes: int
+
+    def experiment(self) -> Experiment:
+        return Experiment(self.data, self.protocol, self.registry, Cache(self.cache_bytes))
+
+
+class TaskFailed(Exception):
+    """The candidate's fault, as text: a plugin's own exception may not survive pickling."""
+
+
+def attempt(
+    experiment: Experiment, function: Callable[..., Any], arguments: tuple[Any, ...]
+) -> Any:
+    """The task's result, or the exception to raise in its place."""
+    try:
+        return function(experiment, *arguments)
+    except LtlabError as error:
+        return TaskFailed(str(error))
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno in DISK_FULL:
+            return OSError(error.errno, error.strerror)  # It stops the study, and fails no trial.
+        return TaskFailed(f"{type(error).__name__}: {error}")
+
+
+def serve() -> None:
+    replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # Plugins may print.
+    messages: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+
+    def listen() -> None:
+        try:
+            while True:
+                messages.put(pickle.load(sys.stdin.buffer))
+        finally:
+            os._exit(0)
+
+    threading.Thread(target=listen, daemon=True).start()
+    experiment = pickle.loads(messages.get()).experiment()
+    while True:
+        reply = attempt(experiment, *pickle.loads(messages.get()))
+        try:
+            pickle.dump(reply, replies, pickle.HIGHEST_PROTOCOL)
+            replies.flush()
+        except BrokenPipeError:
+            os._exit(0)
