@@ -1,0 +1,108 @@
+"""What every component must do. These are plain classes, which pytest collects when subclassed."""
+
+import pickle
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cache
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.testing import assert_allclose, assert_array_equal
+
+from ltlab.arrays import Floats
+from ltlab.data import Ratings
+from ltlab.data.demo import synthetic
+from ltlab.evaluation import Candidate, Experiment, Protocol
+from ltlab.plugin import Component, Pairs, Pipeline, Registry
+
+FOLDS = 4
+
+
+@cache
+def _sample() -> Ratings:
+    """Sparse enough for a fold to test users and items that it never trained on."""
+    return synthetic(ratings=1_200, users=260, items=220, seed=3)
+
+
+class _Contract:
+    component: ClassVar[type[Component]]
+    params: ClassVar[Mapping[str, Any]] = {}
+    """Settings for the run, such as `{"mine.alpha": 5}`."""
+    strategy: ClassVar[str] = "ct"
+    learner: ClassVar[str] = "linear"
+    """What the component runs with."""
+
+    def settings(self) -> dict[str, Any]:
+        return {"ct.alpha": 8, "ct.clusters": 3, **self.params}
+
+    def names(self) -> tuple[str, str]:
+        return self.strategy, self.learner
+
+    def predictions(self, data: Ratings, **settings: Any) -> Floats:
+        """Fold 0's predictions, from a fresh start."""
+        experiment, candidate = self._set_up(data, settings)
+        return experiment.run(candidate, 0).predictions
+
+    def test_the_same_seed_gives_the_same_predictions(self) -> None:
+        assert_array_equal(self.predictions(_sample()), self.predictions(_sample()))
+
+    def test_held_out_ratings_change_no_prediction(self) -> None:
+        data = _sample()
+        held_out = self._set_up(data, {})[0].test_rows(0)
+        values = data.values.copy()
+        values[held_out] = 17 - 2 * values[held_out]  # Reversed, and off the scale.
+        for recipe in ("paper", "shrunk", "crossfit"):
+            settings = {"features.recipe": recipe}
+            assert_array_equal(
+                self.predictions(data, **settings),
+                self.predictions(replace(data, values=values), **settings),
+                "Predictions depend on the ratings that they predict.",
+            )
+
+    def test_users_and_items_without_ratings_get_predictions(self) -> None:
+        experiment, candidate = self._set_up(_sample(), {})
+        data, fold, rows = experiment.data, experiment.fold(0), experiment.test_rows(0)
+        result = experiment.run(candidate, 0)
+        for cold in (fold.popularity[data.items[rows]] == 0, fold.activity[data.users[rows]] == 0):
+            assert cold.any()
+            assert result.fallback[cold].all()
+            error = abs(result.predictions[cold].mean() - fold.mean)
+            assert error < 1, f"Cold rows are predicted {error:.2f} away from the mean rating."
+
+    def test_tiny_groups_and_constant_ratings(self) -> None:
+        users, items = list("abcdab"), list("uvwxyy")
+        varied = self.predictions(Ratings.from_columns(users, items, [1, 2, 3, 4, 5, 3]))
+        assert ((varied >= 1) & (varied <= 5)).all()
+        assert_allclose(self.predictions(Ratings.from_columns(users, items, [4] * 6)), 4)
+
+    def test_a_fitted_model_predicts_what_was_evaluated(self) -> None:
+        """Also after pickling, and whichever other pairs it is asked about."""
+        experiment, candidate = self._set_up(_sample(), {})
+        strategy, learner, features = candidate.build(experiment.registry)
+        fitted = Pipeline.fit(replace(experiment.fold(0), features=features), strategy, learner)
+        restored = pickle.loads(pickle.dumps(fitted))
+        data = experiment.data
+        pairs = Pairs(data.users, data.items, data.times)[experiment.test_rows(0)]
+        some = np.arange(len(pairs))[::-3]
+        expected = self.predictions(data)[some]
+        assert_allclose(restored.predict(pairs[some]).values, expected, atol=1e-5)
+
+    def _set_up(self, data: Ratings, settings: Mapping[str, Any]) -> tuple[Experiment, Candidate]:
+        registry = Registry([self.component])
+        candidate = Candidate.resolve(registry, *self.names(), self.settings() | dict(settings))
+        return Experiment(data, Protocol(folds=FOLDS), registry), candidate
+
+
+class StrategyContract(_Contract):
+    def names(self) -> tuple[str, str]:
+        return self.component.name, self.learner
+
+
+class LearnerContract(_Contract):
+    def names(self) -> tuple[str, str]:
+        return self.strategy, self.component.name
+
+
+class SpaceContract(_Contract):
+    def settings(self) -> dict[str, Any]:
+        return super().settings() | {f"{self.strategy}.space": self.component.name}
