@@ -1,1 +1,63 @@
-"""The command line."""
+"""The command line: a thin layer over `ltlab.api`, and the only part of ltlab that prints."""
+
+import os
+import sys
+
+import typer
+
+from ltlab.cli import basics, models, studies
+from ltlab.cli.flags import Command
+from ltlab.errors import LtlabError
+from ltlab.machine import ONE_THREAD
+from ltlab.secrets import redact
+
+
+def _group(description: str) -> typer.Typer:
+    # Plain help, because drawing it with rich would double the time of `ltlab --help`.
+    return typer.Typer(
+        help=description,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+
+
+def build_app() -> typer.Typer:
+    app = _group(
+        "Find how the long tail of your ratings should borrow from similar items.\n\n"
+        "Start with: ltlab study create first"
+    )
+    for command in (basics.evaluate, models.predict, models.recommend, studies.ui):
+        app.command()(command)
+    groups: dict[str, tuple[str, dict[str, Command]]] = {
+        "study": ("Search candidates and choose one.", studies.COMMANDS),
+        "data": ("Look at a data set.", {"describe": basics.describe}),
+        "plugins": (
+            "Strategies, learners and item spaces.",
+            {"list": basics.list_plugins, "new": basics.new_plugin},
+        ),
+    }
+    for name, (description, commands) in groups.items():
+        app.add_typer(group := _group(description), name=name)
+        for command_name, function in commands.items():
+            group.command(command_name)(function)
+    return app
+
+
+def main() -> None:
+    os.environ.update(ONE_THREAD)
+    try:
+        build_app()(prog_name="ltlab")
+    except LtlabError as error:
+        _fail(str(error))
+    except OSError as error:
+        _fail(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}.")
+
+
+def _fail(message: str) -> None:
+    from ltlab.cli.terminal import printable
+
+    print(f"Error: {printable(redact(message))}", file=sys.stderr)
+    sys.exit(2)

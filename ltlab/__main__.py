@@ -1,0 +1,3 @@
+from ltlab.cli import main
+
+main()

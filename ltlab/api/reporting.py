@@ -1,0 +1,31 @@
+"""Writing a study's report, storing it, and copying it out."""
+
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ltlab.report import export_report, write_report
+from ltlab.store import Ledger
+
+if TYPE_CHECKING:
+    from ltlab.study.tracking import Tracker
+
+PAGE = "report.html"
+
+
+def publish_report(
+    ledger: Ledger,
+    tracker: Callable[[], "Tracker"],
+    output: str | Path | None,
+    export: str | Path | None,
+) -> Path:
+    with ledger.store.claim(ledger.name):
+        folder = write_report(ledger)
+        if output:
+            shutil.copyfile(folder / PAGE, output)
+        if export:
+            export_report(ledger, Path(export))
+        if ledger.state.get("summary_run_id"):
+            tracker().log_report(folder)
+    return Path(output or folder / PAGE)

@@ -1,0 +1,227 @@
+"""A stored study, and everything that can be done with it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from contextlib import closing
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ltlab.errors import LtlabError
+from ltlab.store import Ledger, Store, Trial
+from ltlab.store.summary import overview, summarise
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ltlab.api.basics import Data
+    from ltlab.model import Predictor
+    from ltlab.plugin import Component, Registry
+    from ltlab.study.tracking import Tracker
+
+Components = Iterable["type[Component]"]
+
+
+class Study:
+    """Get one from `create_study` or `open_study`."""
+
+    def __init__(self, ledger: Ledger, components: Components = ()) -> None:
+        self.ledger = ledger
+        self._components = tuple(components)
+
+    def __repr__(self) -> str:
+        return f"<Study {self.name!r}: {self.status}, {self.ledger.trial_count()} trials>"
+
+    @property
+    def name(self) -> str:
+        return self.ledger.name
+
+    @property
+    def status(self) -> str:
+        """`finished`, `running`, `interrupted`, or `failed` if every trial did."""
+        return self.ledger.status
+
+    @property
+    def best(self) -> Trial:
+        return self._chosen("best")
+
+    @property
+    def practical_best(self) -> Trial:
+        return self._chosen("practical_best")
+
+    @property
+    def trials(self) -> pd.DataFrame:
+        """A row for each trial, with a column for each parameter and metric."""
+        import pandas as pd
+
+        def row(trial: Trial) -> dict[str, Any]:
+            fields = trial.summary()
+            del fields["params"], fields["metrics"]
+            return fields | trial.params | trial.metrics
+
+        return pd.DataFrame(map(row, self.ledger.trials()))
+
+    def trial(self, number: int | None = None) -> Trial:
+        """A finished trial; by default, the practical best."""
+        trial = self.practical_best if number is None else self.ledger.trial(number)
+        if trial.score is None:
+            raise LtlabError(f"Trial {trial.number} failed: {trial.error}")
+        return trial
+
+    def summary(self) -> dict[str, Any]:
+        """What `ltlab study show --json` prints."""
+        return summarise(self.ledger)
+
+    def item_errors(self, trial: int | None = None) -> pd.DataFrame:
+        """Per-item errors of a trial; by default, of the practical best."""
+        return self.ledger.item_errors(self.trial(trial))
+
+    def compare(self, *trials: int) -> pd.DataFrame:
+        """Trials side by side, each tested against the first. By default, each strategy's best."""
+        from ltlab.study.comparison import compare_trials
+
+        return compare_trials(self.ledger, trials)
+
+    def resume(self, trials: int | None = None, **resources: Any) -> Study:
+        """Finish the study, or extend it to `trials` in all."""
+        from ltlab.api.running import Resources, run_round
+        from ltlab.study.rounds import reopen
+
+        taken = Resources.take_from(resources)
+        for key in resources:
+            raise LtlabError(f"A resumed study keeps its settings, so it does not take {key!r}.")
+        with self.ledger.writing():
+            taken.servers.for_study(self.ledger)
+            if experiment := reopen(self.ledger, self._registry, trials):
+                run_round(self.ledger, experiment, taken, is_new=False)
+        return self
+
+    def update(self, data: Data, **settings: Any) -> Study:
+        """Re-tune on new data from the best candidates so far. The earlier round is kept."""
+        from ltlab.api.running import Resources, run_round
+        from ltlab.study.rounds import Round
+
+        resources, earlier = Resources.take_from(settings), self.ledger
+        with earlier.writing():
+            if self.status != "finished":
+                raise LtlabError(f"Study {self.name!r} has no result yet. Resume it first.")
+            servers = resources.servers.for_study(earlier)
+            planned = Round.after(earlier, settings | {"data": data}, self._registry)
+            self.ledger = planned.store(earlier.store, self.name, servers)
+            try:
+                run_round(self.ledger, planned.experiment, resources, is_new=True)
+            finally:
+                self.ledger = earlier.store.ledger(self.name)
+        return self
+
+    def report(self, output: str | Path | None = None, export: str | Path | None = None) -> Path:
+        """Write the HTML report and store it with the study. Returns the page's path.
+
+        `output` gets a copy of the page, and the folder `export` its tables and figures.
+        """
+        from ltlab.api.reporting import publish_report
+
+        return publish_report(self.ledger, self._tracker, output, export)
+
+    def model(self, trial: int | None = None) -> Predictor:
+        """A trial's candidate, by default the practical best, refitted on all the ratings."""
+        from ltlab.model import Recipe
+        from ltlab.model.recall import fit_or_recall
+
+        return fit_or_recall(Recipe.of(self.ledger, self.trial(trial)), self._registry)
+
+    def export(self, folder: str | Path, trial: int | None = None) -> str:
+        """Save a trial as an MLflow model in a new folder, log it, and return its MLflow URI."""
+        from ltlab.api.running import log_model
+
+        folder, chosen = Path(folder), self.trial(trial)
+        if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+            raise LtlabError(f"{folder} already exists. Name a new folder for the model.")
+        return log_model(self.ledger, chosen, self._tracker(), self._registry, folder)
+
+    def delete(self, tracking_uri: str | None = None, optuna_storage: str | None = None) -> None:
+        """Remove every round, with its runs and artifacts, and free the name."""
+        from ltlab.study.databases import Servers
+        from ltlab.study.sampling import OptunaLog
+        from ltlab.study.tracking import Tracker
+
+        with self.ledger.writing():
+            servers = Servers(tracking_uri, optuna_storage).for_study(self.ledger)
+            with closing(OptunaLog(self.ledger, servers.optuna)) as optuna_log:
+                Tracker(self.ledger, servers.tracking).delete()
+                optuna_log.delete()
+            self.ledger.store.discard(self.ledger.study_folder)
+
+    @cached_property
+    def _registry(self) -> Registry:
+        from ltlab.plugin import Registry
+
+        return Registry(self._components)
+
+    def _tracker(self) -> Tracker:
+        from ltlab.study.databases import Servers
+        from ltlab.study.tracking import Tracker
+
+        return Tracker(self.ledger, Servers().url_for(self.ledger, "tracking"))
+
+    def _chosen(self, role: str) -> Trial:
+        if not (outcome := self.ledger.state["outcome"]):
+            advice = "every trial failed" if self.status == "failed" else "resume it first"
+            raise LtlabError(f"Study {self.name!r} has chosen no candidate: {advice}.")
+        return self.ledger.trial(outcome[role])
+
+
+def create_study(
+    name: str,
+    data: Data | None = None,
+    *,
+    config: str | Path | None = None,
+    store: str | Path | None = None,
+    components: Components = (),
+    **settings: Any,
+) -> Study:
+    """Run a new study to its end.
+
+    `settings` are the flags of `ltlab study create`, such as `trials=30`, `learner="linear"` or
+    `set={"ct.clusters": 1}`, and override the study file `config`.
+    """
+    opened = Store(store)
+    opened.require_free(name)
+    from ltlab.api.running import Resources, run_round
+    from ltlab.plugin import Registry
+    from ltlab.study.config import configure
+    from ltlab.study.rounds import Round
+
+    resources, components = Resources.take_from(settings), tuple(components)
+    planned = Round(configure(config, settings | {"data": data}), Registry(components))
+    with opened.claim(name):
+        opened.require_free(name)
+        ledger = planned.store(opened, name, resources.servers.or_environment(opened))
+        run_round(ledger, planned.experiment, resources, is_new=True)
+    return Study(ledger, components)
+
+
+def open_study(
+    name: str,
+    store: str | Path | None = None,
+    *,
+    round: int | None = None,
+    components: Components = (),
+) -> Study:
+    """A stored study: its latest round, unless `round` names an earlier one."""
+    return Study(Store(store).ledger(name, round), components)
+
+
+def list_studies(store: str | Path | None = None) -> pd.DataFrame:
+    """A row for each study in the store."""
+    import pandas as pd
+
+    return pd.DataFrame(map(overview, Store(store).ledgers()))
+
+
+def compare_studies(*names: str, store: str | Path | None = None) -> pd.DataFrame:
+    """Each study's choices side by side. Their data may differ, so nothing is tested."""
+    from ltlab.study.comparison import compare_rounds
+
+    return compare_rounds([Store(store).ledger(name) for name in names])

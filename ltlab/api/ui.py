@@ -1,0 +1,115 @@
+"""A lean MLflow server for the store."""
+
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from http.client import HTTPConnection
+from pathlib import Path
+from urllib.parse import urlencode
+
+import psutil
+
+from ltlab.errors import LtlabError
+from ltlab.machine import mlflow_environment, versions
+from ltlab.secrets import without_credentials
+from ltlab.store import Ledger, Store
+
+HOST = "127.0.0.1"
+USUAL_PORT = 5000
+PATIENCE = 120
+
+
+@contextmanager
+def ui(
+    name: str | None = None, store: str | Path | None = None, port: int | None = None
+) -> Iterator[str]:
+    """Serve MLflow while the block runs, and give the link to a study's runs, best first.
+
+    Without a name it is the latest study. One that is logged to a tracking server needs no other.
+    """
+    opened = Store(store)
+    if not (ledgers := [opened.ledger(name)] if name else opened.ledgers()):
+        raise LtlabError(f"There is no study in {opened.root}. Start with `ltlab study create`.")
+    ledger = ledgers[-1]
+    if (logged_at := ledger.setup["servers"]["tracking"] or "").startswith("http"):
+        yield runs_link(without_credentials(logged_at), ledger)
+        return
+
+    from ltlab.study.databases import Servers, sqlite_url
+
+    backend = Servers().url_for(ledger, "tracking")
+    if backend is None and opened.marker.get("mlflow") != versions()["mlflow"]:
+        from ltlab.study.tracking import local_client
+
+        local_client(opened)  # Backs the database up before the server would migrate it.
+    port = _free_port(port)
+    with _server(backend or sqlite_url(opened.mlflow_database), opened, port):
+        yield runs_link(f"http://{HOST}:{port}", ledger)
+
+
+def runs_link(address: str, ledger: Ledger) -> str:
+    if (experiment := ledger.state.get("experiment_id")) is None:
+        return address
+    view = {
+        "workflowType": "machine_learning",
+        "orderByKey": "metrics.`score`",
+        "orderByAsc": "true",
+    }
+    if ledger.round > 1:  # Scores on different data do not rank together.
+        view["searchFilter"] = f"tags.`ltlab.round` = '{ledger.round}'"
+    return f"{address.rstrip('/')}/#/experiments/{experiment}/runs?{urlencode(view)}"
+
+
+def _free_port(wanted: int | None) -> int:
+    for port in (USUAL_PORT, 0) if wanted is None else (wanted,):
+        with suppress(OSError, OverflowError), socket.create_server((HOST, port)) as probe:
+            return probe.getsockname()[1]
+    raise LtlabError(f"Port {wanted} is in use or not allowed. Choose another with --port.")
+
+
+@contextmanager
+def _server(backend: str, store: Store, port: int) -> Iterator[None]:
+    command = [sys.executable, "-m", "mlflow", "server", "--host", HOST, "--port", str(port)]
+    settings = {
+        # The URL may hold a password, so it stays off the command line.
+        "MLFLOW_BACKEND_STORE_URI": backend,
+        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+    }
+    with tempfile.TemporaryFile("w+") as log:
+        process = psutil.Popen(
+            [*command, "--workers", "1", "--no-serve-artifacts"],
+            env=os.environ | mlflow_environment() | settings,
+            cwd=store.root,
+            stdout=log,
+            stderr=subprocess.STDOUT,
+        )
+        try:
+            deadline = time.monotonic() + PATIENCE
+            while not _answers(port):
+                if process.poll() is not None or time.monotonic() > deadline:
+                    log.seek(0)
+                    raise LtlabError(f"The MLflow server did not start: {log.read()[-600:]}")
+                time.sleep(0.2)
+            yield
+        finally:
+            with suppress(psutil.NoSuchProcess):
+                for member in [*process.children(recursive=True), process]:
+                    with suppress(psutil.NoSuchProcess):
+                        member.kill()
+            process.wait()
+
+
+def _answers(port: int) -> bool:
+    connection = HTTPConnection(HOST, port, timeout=5)
+    try:
+        connection.request("GET", "/health")
+        return connection.getresponse().status == 200
+    except OSError:
+        return False
+    finally:
+        connection.close()

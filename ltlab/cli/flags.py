@@ -1,0 +1,102 @@
+"""Flags that several commands share."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ltlab.errors import LtlabError
+
+Command = Callable[..., None]
+Flags = Mapping[str, tuple[Any, str, str]]
+"""By name: the type, the placeholder and the help."""
+
+Name = Annotated[str, typer.Argument(metavar="NAME", help="The study's name.")]
+StorePath = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Where studies live [LTLAB_STORE, or ./mlruns].")
+]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+Assignments = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Fix a parameter, such as ct.alpha=110."),
+]
+TrialNumber = Annotated[
+    int | None, typer.Option(metavar="N", help="The trial to use [the practical best].")
+]
+DATA_HELP = "A file, a data set's folder or archive, ml-100k, ml-1m or demo"
+
+READING: Flags = {
+    "columns": (str, "LIST", "The user,item,rating[,time] columns, by name or position."),
+    "test": (str, "FILE", "Ratings to test on; in a study they replace the holdout."),
+    "users": (str, "FILE", "A table of user attributes."),
+    "items": (str, "FILE", "A table of item attributes."),
+    "zeros": (str, "keep|drop", "Ratings of 0 [dropped in Book-Crossing only]."),
+    "repeats": (str, "RULE", "For a pair rated twice: last, first, mean or error [last]."),
+    "min_item_ratings": (int, "N", "Leave out items with fewer ratings."),
+    "min_user_ratings": (int, "N", "Leave out users with fewer ratings."),
+    "scale": (str, "LOW,HIGH", "The rating scale [that of the training ratings]."),
+    "encoding": (str, "NAME", "For text that is not Unicode or Western European."),
+    "dates": (str, "ORDER", "day-first or month-first, for a date such as 01/02/2024."),
+    "sheet": (str, "NAME", "The sheet of a workbook."),
+}
+SCORING: Flags = {
+    "folds": (int, "K", "Number of folds [10]."),
+    "split": (str, "kfold|time", "With time, test on the latest 1/K of the ratings [kfold]."),
+    "seed": (int, "S", "Decides the folds and all else that is random [0]."),
+    "tail": (int, "N", "Report items with at most N ratings as the tail."),
+}
+JOBS: Flags = {"jobs": (int, "J", "Cores to use [all].")}
+SERVERS: Flags = {
+    "tracking_uri": (str, "URL", "An MLflow server [MLFLOW_TRACKING_URI, or the store]."),
+    "optuna_storage": (str, "URL", "A database for Optuna [LTLAB_OPTUNA_STORAGE, or the store]."),
+}
+RESOURCES: Flags = {
+    **JOBS,
+    "timeout": (float, "SECONDS", "Stop searching after this long, and choose."),
+    "cache_mb": (int, "MB", "Each worker's cache [512]."),
+    "scheduler": (str, "ADDRESS", "Run on this Dask cluster."),
+    **SERVERS,
+}
+
+
+def with_flags(*groups: Flags) -> Callable[[Command], Command]:
+    """Add flags to a command. Those that the user gives arrive in its `**flags`."""
+    shared = {name: flag for group in groups for name, flag in group.items()}
+
+    def decorate(command: Command) -> Command:
+        def run(**arguments: Any) -> None:
+            given = {k: v for k, v in arguments.items() if v is not None or k not in shared}
+            if "scale" in given:
+                given["scale"] = given["scale"].split(",")
+            command(**given)
+
+        own = list(inspect.signature(command).parameters.values())[:-1]
+        added = [
+            inspect.Parameter(
+                name,
+                inspect.Parameter.KEYWORD_ONLY,
+                default=None,
+                annotation=Annotated[
+                    kind | None,
+                    typer.Option(f"--{name.replace('_', '-')}", metavar=placeholder, help=text),
+                ],
+            )
+            for name, (kind, placeholder, text) in shared.items()
+        ]
+        run.__dict__["__signature__"] = inspect.Signature([*own, *added])
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in own + added}
+        run.__name__, run.__doc__ = command.__name__, command.__doc__
+        return run
+
+    return decorate
+
+
+def assignments(texts: list[str] | None, flag: str = "--set") -> dict[str, str]:
+    for text in texts or []:
+        if "=" not in text:
+            raise LtlabError(f"{flag} takes KEY=VALUE, such as ct.alpha=110, not {text!r}.")
+    return {
+        key.strip(): value.strip() for key, value in (text.split("=", 1) for text in texts or [])
+    }

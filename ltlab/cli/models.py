@@ -1,0 +1,100 @@
+"""`ltlab predict` and `ltlab recommend`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import ltlab
+from ltlab.cli import terminal
+from ltlab.cli.flags import Json, Name, StorePath, TrialNumber
+from ltlab.cli.terminal import note, print_frame, print_json, records, say
+from ltlab.errors import LtlabError
+
+if TYPE_CHECKING:
+    from ltlab.model import Explanation, Predictor
+
+SHOWN_ROWS = 10
+
+
+def predict(
+    name: Name,
+    pairs: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Users and items to score.")
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="CSV or Parquet [CSV on standard output].")
+    ] = None,
+    columns: Annotated[
+        str | None, typer.Option(metavar="LIST", help="The file's user,item[,time] columns.")
+    ] = None,
+    user: Annotated[str | None, typer.Option(metavar="ID", help="One user, with --item.")] = None,
+    item: Annotated[str | None, typer.Option(metavar="ID", help="One item, with --user.")] = None,
+    trial: TrialNumber = None,
+    store: StorePath = None,
+    json: Json = False,
+) -> None:
+    """Score a file of pairs, or explain one prediction."""
+    from ltlab.data import read_pairs
+
+    if pairs is None and user is not None and item is not None and output is None:
+        return _show(_model(name, store, trial).explain(user, item), json)
+    if pairs is None or user is not None or item is not None:
+        raise LtlabError("Give either --pairs FILE [--output FILE], or --user and --item.")
+
+    terminal.require_writable(output, pairs)
+    wanted = read_pairs(pairs, columns)
+    table = _model(name, store, trial).predict(wanted)
+    fallbacks = int(table["fallback"].sum())
+    note([f"{len(table):,} pairs scored; {fallbacks:,} were fallbacks, such as for an unknown id."])
+    if output:
+        terminal.write_table(table, output)
+    if json:
+        result = {"output": str(output)} if output else {"predictions": records(table)}
+        print_json({"pairs": len(table), "fallbacks": fallbacks} | result)
+    elif not output:
+        table.to_csv(sys.stdout, index=False)
+
+
+def recommend(
+    name: Name,
+    user: Annotated[str, typer.Option(metavar="ID", help="Whom to recommend to.")],
+    top: Annotated[int, typer.Option(metavar="N", min=1, help="How many items.")] = 10,
+    tail: Annotated[bool, typer.Option("--tail", help="Only items from the tail.")] = False,
+    trial: TrialNumber = None,
+    store: StorePath = None,
+    json: Json = False,
+) -> None:
+    """List a user's best unseen items."""
+    model = _model(name, store, trial)
+    table = model.recommend(user, top, tail)
+    if user not in model.users.ids:
+        note([f"User {user!r} is unknown, so this is the list for a newcomer."])
+    if json:
+        return print_json({"user": user, "recommendations": records(table)})
+    print_frame(table)
+
+
+def _model(name: str, store: Path | None, trial: int | None) -> "Predictor":
+    study = ltlab.open_study(name, store)
+    chosen = study.trial(trial)
+    note([*study.ledger.setup["data"]["notes"], f"Model: trial {chosen.number}, {chosen.label}."])
+    return study.model(trial)
+
+
+def _show(found: "Explanation", json: bool) -> None:
+    if json:
+        evidence = None if found.evidence is None else records(found.evidence)
+        return print_json(vars(found) | {"group": records(found.group), "evidence": evidence})
+    say(f"User {found.user}, item {found.item}{f': {found.title}' if found.title else ''}", "bold")
+    say(f"Predicted rating: {found.prediction:.2f}{' (a fallback)' if found.fallback else ''}")
+    say(f"Original rating:  {'none' if found.rating is None else f'{found.rating:g}'}")
+    group = found.group
+    say(f"\nIts group: {len(group):,} item(s) with {group['ratings'].sum():,} ratings", "bold")
+    if len(group) > 1:
+        print_frame(group.head(SHOWN_ROWS))
+    if found.evidence is not None:
+        shown = found.evidence.head(SHOWN_ROWS)
+        say(f"\nEvidence: {len(shown)} of {len(found.evidence):,} rows (--json has all)", "bold")
+        print_frame(shown)

@@ -1,0 +1,267 @@
+"""`ltlab study` and `ltlab ui`."""
+
+import signal
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import ltlab
+from ltlab.cli import terminal
+from ltlab.cli.flags import (
+    DATA_HELP,
+    READING,
+    RESOURCES,
+    SCORING,
+    SERVERS,
+    Assignments,
+    Flags,
+    Json,
+    Name,
+    StorePath,
+    TrialNumber,
+    assignments,
+    with_flags,
+)
+from ltlab.cli.terminal import note, print_json, print_table, say, say_unbroken
+from ltlab.errors import LtlabError
+
+TRIALS: Flags = {"trials": (int, "N", "The budget of trials [100, or the whole grid].")}
+SEARCHING: Flags = {
+    "config": (Path, "FILE", "A TOML study file, which flags override."),
+    "data": (str, "DATA", f"{DATA_HELP} [demo]."),
+    "strategy": (str, "LIST", "Strategies to search [ei,tc,ct,ac]."),
+    "learner": (str, "LIST", "Learners to search [linear,cf]."),
+    "closing": (
+        str,
+        "LIST",
+        "Learners to run once on the best grouping [bmf,hybrid; none with --learner].",
+    ),
+    **TRIALS,
+    "holdout": (float, "SHARE", "Ratings set aside from the search [0.1]."),
+    "sampler": (str, "NAME", "tpe, random or grid [tpe]."),
+    "batch": (int, "N", "Sampled trials that may run at once [4]."),
+    "objective": (str, "NAME", "item_rmse, item_mae, rmse or mae [item_rmse]."),
+    "rule": (str, "NAME", "For the practical best: paper or cheapest [paper]."),
+    "top_n": (int, "N", "Also score the finalists' top-N lists."),
+}
+Round = Annotated[
+    int | None, typer.Option(metavar="N", help="An earlier round of an updated study.")
+]
+
+
+@with_flags(SEARCHING, SCORING, RESOURCES, READING)
+def create(
+    name: Name,
+    set: Assignments = None,
+    search: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY=VALUES", help="Search a parameter over A,B,C or LOW..HIGH."),
+    ] = None,
+    no_report: Annotated[bool, typer.Option("--no-report", help="Write no report.")] = False,
+    store: StorePath = None,
+    json: Json = False,
+    **flags: Any,
+) -> None:
+    """Search candidates, log each to MLflow, and name the practical best."""
+    flags |= {"set": assignments(set), "search": assignments(search, "--search")}
+    flags["report"] = False if no_report else None
+    _run(lambda **more: ltlab.create_study(name, store=store, **flags, **more), name, json)
+
+
+@with_flags({"trials": (int, "TOTAL", "Extend the study to this many trials.")}, RESOURCES)
+def resume(name: Name, store: StorePath = None, json: Json = False, **flags: Any) -> None:
+    """Finish an interrupted study, or extend a finished one."""
+    study = ltlab.open_study(name, store)
+    _run(lambda **more: study.resume(**flags, **more), name, json)
+
+
+@with_flags({"trials": (int, "N", "The budget [a quarter of the first].")}, RESOURCES, READING)
+def update(
+    name: Name,
+    data: Annotated[
+        str, typer.Option("--data", metavar="DATA", help="All the ratings, old and new.")
+    ],
+    store: StorePath = None,
+    json: Json = False,
+    **flags: Any,
+) -> None:
+    """Re-tune on new data, starting from the best candidates so far."""
+    study = ltlab.open_study(name, store)
+    _run(lambda **more: study.update(data, **flags, **more), name, json)
+
+
+def list_studies(store: StorePath = None, json: Json = False) -> None:
+    """List the studies in the store."""
+    from ltlab.store import Store
+    from ltlab.store.summary import overview
+
+    opened = Store(store)
+    studies = [overview(ledger) for ledger in opened.ledgers()]
+    if json:
+        return print_json({"studies": studies})
+    if not studies:
+        return say(f"There is no study in {opened.root}. Start with `ltlab study create`.")
+    headings = ["name", "status", ">trials", ">score", "best", "data"]
+    print_table(
+        headings, ([study[heading.lstrip(">")] for heading in headings] for study in studies)
+    )
+
+
+def show(
+    name: Name,
+    top: Annotated[int, typer.Option(metavar="N", min=0, help="Leading trials to list.")] = 5,
+    round: Round = None,
+    store: StorePath = None,
+    json: Json = False,
+) -> None:
+    """Show a study's leaderboard and its choice."""
+    study = ltlab.open_study(name, store, round=round)
+    note(study.ledger.setup["data"]["notes"])
+    _print(study, json, top)
+
+
+def report(
+    name: Name,
+    output: Annotated[Path | None, typer.Option(metavar="FILE", help="Copy the page here.")] = None,
+    export: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Write tables (CSV, LaTeX) and figures (SVG, PDF) here."),
+    ] = None,
+    round: Round = None,
+    store: StorePath = None,
+    json: Json = False,
+) -> None:
+    """Write a study's report as one HTML page."""
+    terminal.require_writable(output)
+    page = ltlab.open_study(name, store, round=round).report(output, export)
+    if json:
+        return print_json({"report": str(page), "export": export and str(export)})
+    say_unbroken(str(page))
+
+
+def compare(
+    names: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="NAME [TRIAL... | NAME...]", help="A study and its trials, or studies."
+        ),
+    ],
+    store: StorePath = None,
+    json: Json = False,
+) -> None:
+    """Set trials side by side with their paired test, or studies without one."""
+    name, *rest = names
+    if not all(word.isdecimal() for word in rest):
+        table = ltlab.compare_studies(*names, store=store)
+        if json:
+            return print_json({"studies": terminal.records(table)})
+        terminal.print_frame(table[["study", "choice", "label", "rmse", "mae", "tail.rmse"]])
+        return say("Studies may differ in data and folds, so no test is made.", "dim")
+
+    rows = terminal.records(ltlab.open_study(name, store).compare(*map(int, rest)))
+    if json:
+        return print_json({"trials": rows})
+    tests = [
+        [f"{row['difference']:+.4f}", terminal.interval(row), terminal.p_value(row["p_holm"])]
+        for row in rows[1:]
+    ]
+    print_table(
+        [">trial", "candidate", ">score", ">minus first", ">95% interval", ">p (Holm)"],
+        (
+            [str(row["trial"]), row["label"], row["score"], *test]
+            for row, test in zip(rows, [[], *tests], strict=True)
+        ),
+    )
+
+
+def export(
+    name: Name,
+    output: Annotated[Path, typer.Option(metavar="DIR", help="A new folder for the model.")],
+    trial: TrialNumber = None,
+    store: StorePath = None,
+    json: Json = False,
+) -> None:
+    """Save a trial as an MLflow model."""
+    uri = ltlab.open_study(name, store).export(output, trial)
+    if json:
+        return print_json({"folder": str(output), "model_uri": uri})
+    say_unbroken(f"Saved in {output}, and logged as {uri}")
+
+
+@with_flags(SERVERS)
+def delete(
+    name: Name,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
+    store: StorePath = None,
+    json: Json = False,
+    **flags: Any,
+) -> None:
+    """Delete a study with its runs and artifacts."""
+    study = ltlab.open_study(name, store)
+    with suppress(typer.Abort):
+        question = f"Delete study {name!r} and its {study.ledger.trial_count()} trials?"
+        yes = yes or typer.confirm(question, err=True)
+    if not yes:
+        raise LtlabError("Nothing was deleted. Answer y, or pass --yes.")
+    study.delete(**flags)
+    if json:
+        return print_json({"deleted": name})
+    say(f"Deleted study {name!r}.")
+
+
+def ui(
+    name: Annotated[
+        str | None, typer.Argument(metavar="[NAME]", help="The study [the latest].")
+    ] = None,
+    port: Annotated[int | None, typer.Option(metavar="P", help="[5000, or any free one]")] = None,
+    store: StorePath = None,
+) -> None:
+    """Open a study's runs in MLflow."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Stop the server either way.
+    with suppress(KeyboardInterrupt), ltlab.ui(name, store, port) as link:
+        say_unbroken(link)
+        note(["Press Ctrl-C to stop."])
+        while True:
+            time.sleep(60)
+
+
+def _run(work: Callable[..., "ltlab.Study"], name: str, json: bool) -> None:
+    import shlex
+
+    from ltlab.cli.progress import showing_progress
+
+    try:
+        with showing_progress() as progress:
+            study = work(progress=progress)
+    except KeyboardInterrupt:
+        note([f"Interrupted. Finished trials are kept: ltlab study resume {shlex.quote(name)}"])
+        sys.exit(130)
+    _print(study, json)
+    if study.status == "failed":
+        sys.exit(1)
+
+
+def _print(study: "ltlab.Study", json: bool, top: int = 5) -> None:
+    from ltlab.cli.leaderboard import show_study
+
+    if json:
+        return print_json(study.summary())
+    show_study(study.ledger, study.summary(), top)
+
+
+COMMANDS: dict[str, Callable[..., None]] = {
+    "create": create,
+    "list": list_studies,
+    "show": show,
+    "resume": resume,
+    "update": update,
+    "report": report,
+    "compare": compare,
+    "export": export,
+    "delete": delete,
+}

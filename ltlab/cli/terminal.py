@@ -1,0 +1,120 @@
+"""Writing to the terminal. Users' text is never read as markup or as control codes."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ltlab.errors import LtlabError
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from rich.console import Console
+
+_CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+
+
+@cache
+def console(stderr: bool = False) -> "Console":
+    from rich.console import Console
+
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+
+
+def printable(text: str) -> str:
+    return _CONTROLS.sub(lambda found: repr(found[0])[1:-1], text)
+
+
+def say(text: str = "", style: str | None = None, stderr: bool = False) -> None:
+    console(stderr).print(printable(text), style=style)
+
+
+def say_unbroken(text: str) -> None:
+    """For paths, links and commands, which must survive copying."""
+    print(printable(text), flush=True)
+
+
+def note(lines: Iterable[str]) -> None:
+    for line in lines:
+        say(line, "dim", stderr=True)
+
+
+def print_json(document: Any) -> None:
+    sys.stdout.write(json.dumps(document, allow_nan=False) + "\n")
+
+
+def records(table: "pd.DataFrame") -> list[dict[str, Any]]:
+    return json.loads(table.to_json(orient="records", double_precision=15))
+
+
+def print_table(
+    headings: Sequence[str], rows: Iterable[Sequence[Any]], styles: Sequence[str | None] = ()
+) -> None:
+    """A heading that starts with ">" is for numbers: right-aligned, and never wrapped."""
+    from rich import box
+    from rich.table import Table
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for heading in headings:
+        if heading.startswith(">"):
+            table.add_column(heading[1:], justify="right", no_wrap=True)
+        else:
+            table.add_column(heading, overflow="fold")
+    for place, row in enumerate(rows):
+        table.add_row(*map(cell, row), style=styles[place] if styles else None)
+    console().print(table)
+
+
+def print_frame(table: "pd.DataFrame") -> None:
+    headings = [f">{name}" if table[name].dtype.kind in "fiu" else name for name in table]
+    print_table(headings, (list(row.values()) for row in records(table)))
+
+
+def cell(value: Any) -> str:
+    if value is None:
+        return "–"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return f"{value:.4f}"
+    return f"{value:,}" if isinstance(value, int) else printable(str(value))
+
+
+def compact(value: float | None) -> str:
+    """3 significant digits with a metric suffix, such as 12.3M."""
+    if value is None:
+        return "–"
+    rounded = float(f"{value:.3g}")
+    power = min((len(str(int(rounded))) - 1) // 3, 5)
+    return f"{rounded / 1000**power:.3g}{' kMGTP'[power]}".strip()
+
+
+def p_value(p: float) -> str:
+    return "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def interval(comparison: dict[str, Any]) -> str:
+    if comparison["low"] is None:
+        return "–"
+    return f"{comparison['low']:+.4f} to {comparison['high']:+.4f}"
+
+
+def require_writable(output: Path | None, *inputs: Any) -> None:
+    """Checked before the work, so that neither the work nor an input file is lost."""
+    if output is None:
+        return
+    if output.is_dir() or not output.parent.is_dir():
+        raise LtlabError(f"Cannot write {output}: name a file in a folder that exists.")
+    if any(source and Path(source).resolve() == output.resolve() for source in inputs):
+        raise LtlabError(f"{output} is also an input. Choose another file to write.")
+
+
+def write_table(table: "pd.DataFrame", path: Path) -> None:
+    """Parquet or CSV, by the file's ending. Ids are written exactly as they were read."""
+    if path.suffix.lower() in (".parquet", ".pq"):
+        table.to_parquet(path, index=False)
+    else:
+        table.to_csv(path, index=False, sep="\t" if path.suffix.lower() == ".tsv" else ",")
