@@ -28,6 +28,7 @@ TEXTS = ("title", "genres", "location")
 LABELS = ("occupation", "gender", "author", "publisher")
 NO_TEXT = ("", "NULL", "null", "\\N", "NaN", "nan", "N/A", "n/a", "#N/A", "(no genres listed)")
 """Fewer than the gaps in numbers: "none" is an occupation, and "NA" a country."""
+NO_IDS = ("", "total", "totals", "sum", "```")
 MOSTLY = 0.9
 """A column with this share of numbers is numeric, and its other cells are mistakes."""
 LABEL_WORDS = 4
@@ -54,7 +55,8 @@ def read_attributes(
     frame = pd.DataFrame(columns, index=range(len(ids))).set_axis(ids.rename(None))
     if not is_published:
         _refuse_conflicts(table, frame, role)
-    frame = frame[(ids != "") & ~ids.duplicated(keep="last")].dropna(axis="columns", how="all")
+    remarks = ids.str.lower().isin(NO_IDS) & (rated.get_indexer(ids) < 0)
+    frame = frame[~remarks & ~ids.duplicated(keep="last")].dropna(axis="columns", how="all")
     if is_published:
         frame = published.tidied(frame)
     if "title" in frame and "year" not in frame:

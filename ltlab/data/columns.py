@@ -12,6 +12,7 @@ from ltlab.errors import LtlabError, unknown
 
 ROLES = ("user", "item", "rating", "time")
 HEAD_ROWS = 100
+TITLE_ROWS = 4
 
 _USERS = "user customer reviewer rater member client visitor reader shopper buyer account person"
 _ITEMS = "item movie product book film article song track game anime business recipe joke show"
@@ -94,10 +95,14 @@ def find_start(head: Sequence[Sequence[str]], wanted: Wanted) -> tuple[int, bool
     if wanted.headerless:
         return first, False
     scores = [wanted.recognised(cells) for cells in head]
+    if len(wanted.roles) == 1:
+        # One word is weak evidence: "book" or "member" is just as likely an attribute's value.
+        early = [at for at in full[:TITLE_ROWS] if not any(map(str.isdecimal, head[at]))]
+        scores = [score if at in early else 0 for at, score in enumerate(scores)]
     if max(scores) >= min(2, len(wanted.roles)):
         # A line of the title may happen to hold such words too, but it is narrower.
         best = [at for at, score in enumerate(scores) if score == max(scores)]
-        return max(best, key=lambda at: sum(map(_filled, head[at]))), True
+        return max(best, key=lambda at: _extent(head[at])), True
     below = [head[at] for at in full[1:]]
     return first, len(wanted.roles) == 1 or _is_header(head[first], below, scores[first] > 0)
 
@@ -108,6 +113,10 @@ def usual_width(rows: Sequence[Sequence[str]]) -> int:
 
 def _filled(cell: str) -> bool:
     return bool(cell.strip())
+
+
+def _extent(cells: Sequence[str]) -> int:
+    return max(at for at, cell in enumerate(cells) if _filled(cell))
 
 
 def _in_table(cells: Sequence[str], wanted: Wanted) -> bool:
@@ -194,13 +203,13 @@ def _as_stated(table: Table, wanted: Wanted) -> dict[str, int]:
             f"--columns {wanted.columns!r} should list the columns of "
             f"{', '.join(wanted.roles)} and optionally {', '.join(ROLES[len(wanted.roles) :])}."
         )
-    if set(wanted.roles) <= set(words) <= set(ROLES) and len(set(words)) == len(words):
-        if table.header is None and len(words) <= len(used := _used_positions(table)):
-            return dict(zip(words, used, strict=False))
-        if table.header is not None and words != list(ROLES[: len(words)]):
-            # Whether these are names or the file's order, each word can only mean its own role.
-            return dict(zip(words, [_position(table, name) for name in stated], strict=True))
+    role_words = set(wanted.roles) <= set(words) <= set(ROLES) and len(set(words)) == len(words)
+    if role_words and table.header is None and len(words) <= len(used := _used_positions(table)):
+        return dict(zip(words, used, strict=False))
     positions = [_position(table, name) for name in stated]
+    if role_words and positions == sorted(positions):
+        # The header's own order repeated, not a wish to swap users and items.
+        return dict(zip(words, positions, strict=True))
     if len(set(positions)) < len(positions):
         raise LtlabError(f"--columns {wanted.columns!r} names one column twice.")
     return dict(zip(ROLES, positions, strict=False))

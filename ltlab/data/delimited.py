@@ -87,6 +87,8 @@ def _read(text: Text, wanted: Wanted) -> Table:
     if not head:
         raise LtlabError(f"{text.name} is empty.")
     rows = [cells for _, cells in head]
+    if text.separator == " ":
+        rows = _uncommented(rows)
     start, has_header = find_start(rows, wanted)
     header = rows[start] if has_header else None
     if start + has_header == len(head):
@@ -100,6 +102,16 @@ def _read(text: Text, wanted: Wanted) -> Table:
         return f"line {next(islice(body.records(), row, None))[0]}"
 
     return Table(text.name, header, width, columns.__getitem__, place)
+
+
+def _uncommented(rows: list[list[str]]) -> list[list[str]]:
+    """Empty the leading comments, but for a last one that is a header: "# user item rating"."""
+    count = next((at for at, cells in enumerate(rows) if cells[0] not in ("#", "%")), 0)
+    if not count:
+        return rows
+    last = rows[count - 1][1:]
+    words = len(last) == len(rows[count]) and all(cell[:1].isalpha() for cell in last)
+    return [[]] * (count - 1) + [last if words else []] + rows[count:]
 
 
 def _split(data: bytes, name: str, wanted: Wanted) -> Text:

@@ -156,7 +156,7 @@ def _read_test(source: Source, train: Rows, options: DataOptions) -> Rows:
             known, ids = sides[role]
             raise LtlabError(
                 f"{test.name} has no {role} in common with {train.name}: its ids look like "
-                f"{ids[-1]!r}, not {known[-1]!r}. Check the order of columns, and how ids are spelt."
+                f"{ids[-1]!r}, not {known[-1]!r}. Check its columns, and how ids are spelt."
             )
     return test
 
