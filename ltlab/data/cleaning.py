@@ -18,7 +18,9 @@ def clean(train: Rows, test: Rows | None, options: DataOptions, drop_zeros: bool
     files = [train] if test is None else [train, test]
     users, user_ids = _shared_codes([(file.users, file.user_ids) for file in files])
     items, item_ids = _shared_codes([(file.items, file.item_ids) for file in files])
-    pairs = items.astype(np.int64) * len(user_ids) + users
+    pairs = items.astype(np.int64)
+    pairs *= len(user_ids)
+    pairs += users
     values = np.concatenate([file.values for file in files])
     times = _joined_times(files)
     is_test = np.arange(len(values)) >= len(train.values)
@@ -49,8 +51,9 @@ def clean(train: Rows, test: Rows | None, options: DataOptions, drop_zeros: bool
                     f"{options.min_item_ratings} and --min-user-ratings {options.min_user_ratings}."
                 )
 
-    users, active = _renumbered(users[rows], len(user_ids))
-    items, in_use = _renumbered(items[rows], len(item_ids))
+    items, users = np.divmod(pairs[rows], len(user_ids))
+    users, active = _renumbered(users, len(user_ids))
+    items, in_use = _renumbered(items, len(item_ids))
     return Ratings(
         users=users,
         items=items,
@@ -74,8 +77,8 @@ def _shared_codes(coded: list[tuple[Ints, pd.Index]]) -> tuple[Ints, pd.Index]:
 
 def _joined_times(files: list[Rows]) -> Floats | None:
     """Times count only if the training file has them."""
-    if files[0].times is None:
-        return None
+    if files[0].times is None or len(files) == 1:
+        return files[0].times
     return np.concatenate(
         [np.full(len(file.values), np.nan) if file.times is None else file.times for file in files]
     )
@@ -136,7 +139,8 @@ def _sorted_by(rows: Ints, keys: Ints) -> tuple[Ints, Ints]:
     if int(keys.max()).bit_length() + bits > 63:
         order = np.argsort(keys, kind="stable")
         return rows[order], keys[order]
-    packed = (keys << bits) | rows  # Sorting values is several times faster than sorting indices.
+    packed = keys << bits  # Sorting values is several times faster than sorting indices.
+    packed |= rows
     packed.sort()
     return packed & ((1 << bits) - 1), packed >> bits
 

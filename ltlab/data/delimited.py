@@ -40,12 +40,16 @@ class Text:
     """A quote inside quotes follows a backslash, as in Book-Crossing."""
     padded: bool = False
     """There are spaces outside quotes."""
+    start: int = 0
+    """The bytes before this offset, which is that of `first_line`, are ignored."""
     first_line: int = 1
 
     def records(self, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
         """Each record that is not a blank line, with the number of the line it starts on."""
+        stream = io.BytesIO(self.data)
+        stream.seek(self.start)
         reader = csv.reader(
-            io.TextIOWrapper(io.BytesIO(self.data), "utf-8", errors="replace", newline="\n"),
+            io.TextIOWrapper(stream, "utf-8", errors="replace", newline="\n"),
             delimiter=self.separator,
             quoting=csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE,
             escapechar="\\" if self.escaped else None,
@@ -65,10 +69,10 @@ class Text:
             ) from None
 
     def from_line(self, line: int) -> "Text":
-        start = 0
+        start = self.start
         for _ in range(line - self.first_line):
             start = self.data.find(b"\n", start) + 1 or len(self.data)
-        return replace(self, data=self.data[start:], first_line=line)
+        return replace(self, start=start, first_line=line)
 
 
 def read_delimited(data: bytes, name: str, wanted: Wanted) -> Table:
@@ -146,8 +150,9 @@ def _dialect(data: bytes, name: str, separator: str, wanted: Wanted) -> Text:
     mark = re.escape(separator).encode()
     escaped = b"\\" in data and re.search(rb'\\"(?:[^"\n%b]|"%b"|"\n")' % (mark, mark), data)
     padded = separator != " " and b' "' in data and re.search(rb'[\n%b] +"' % mark, data)
-    padded = padded or data.startswith(b" ")
-    return Text(name, data, separator, escaped=bool(escaped), padded=bool(padded))
+    return Text(
+        name, data, separator, escaped=bool(escaped), padded=bool(padded or data[:1] == b" ")
+    )
 
 
 def _single_spaced(data: bytes) -> bytes:
@@ -166,7 +171,7 @@ def _regular_columns(text: Text, width: int, found_width: int) -> list[pa.Chunke
     names = [str(at) for at in range(found_width)]
     try:
         table = arrow_csv.read_csv(
-            pa.BufferReader(text.data),
+            pa.BufferReader(pa.py_buffer(text.data)[text.start :]),
             arrow_csv.ReadOptions(column_names=names, block_size=1 << 22),
             arrow_csv.ParseOptions(
                 delimiter=text.separator,
@@ -180,7 +185,7 @@ def _regular_columns(text: Text, width: int, found_width: int) -> list[pa.Chunke
     except pa.ArrowInvalid:
         return None
     # A stray quotation mark swallows the lines that follow it, and Arrow does not object.
-    if text.quoted and len(table) != text.data.count(b"\n") + (not text.data.endswith(b"\n")):
+    if text.quoted and len(table) != text.data.count(b"\n", text.start, -1) + 1:
         return None
     if any(extra.unique().to_pylist() != [""] for extra in table.columns[width:]):
         return None
@@ -189,7 +194,7 @@ def _regular_columns(text: Text, width: int, found_width: int) -> list[pa.Chunke
 
 def _ragged_columns(text: Text, width: int) -> list[pa.ChunkedArray]:
     def rows() -> Iterator[list[str]]:
-        for line, cells in text.records(strict=not text.padded):
+        for line, cells in text.records(strict=not (text.padded or text.escaped)):
             if len(cells) > width and any(cell.strip() for cell in cells[width:]):
                 raise LtlabError(
                     f"{text.name}, line {line}: {len(cells)} cells, where the table has {width} "

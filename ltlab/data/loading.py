@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -23,7 +23,7 @@ from ltlab.data.ratings import Ratings
 from ltlab.data.rows import Rows, read_rows
 from ltlab.errors import LtlabError, unknown
 
-Source = str | Path | pd.DataFrame
+Source: TypeAlias = str | Path | pd.DataFrame
 FEWEST_TO_CALL_CONSTANT = 10
 
 

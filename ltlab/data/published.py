@@ -3,6 +3,7 @@
 import html
 import re
 from collections.abc import Iterable
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -69,7 +70,7 @@ def side_files(file: File, columns: dict[str, str]) -> dict[str, File]:
         patterns = {"item": r"movies\.csv"}
     else:
         return {}
-    beside = contents(file.parent) or []
+    beside = contents(cast(File, file.parent)) or []
     return {role: found[0] for role in patterns if (found := _matching(beside, patterns[role]))}
 
 

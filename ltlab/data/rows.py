@@ -1,6 +1,7 @@
 """One file's users, items, ratings and times, in its own order and with nothing dropped yet."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -61,8 +62,9 @@ def read_rows(table: Table, wanted: Wanted, dates: str | None, any_scale: bool =
     columns = {role: table.column(at) for role, at in assign_roles(table, wanted).items()}
     if not len(columns["user"].values):
         raise LtlabError(f"{table.name} has no rows.")
-    users, user_ids = read_ids(columns["user"])
-    items, item_ids = read_ids(columns["item"])
+    with ThreadPoolExecutor(2) as threads:  # Hashing ids is the slowest step, and frees the GIL.
+        coded = threads.map(read_ids, (columns["user"], columns["item"]))
+        (users, user_ids), (items, item_ids) = coded
     values = np.full(len(users), np.nan)
     if "rating" in columns:
         values = read_numbers(columns["rating"])

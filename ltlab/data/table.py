@@ -26,7 +26,8 @@ class Table:
     """A row's place, such as "line 7". It may read the file again, so it is for errors only."""
 
     def label(self, position: int) -> str:
-        return (self.header and self.header[position].strip()) or f"column {position + 1}"
+        name = self.header[position].strip() if self.header else ""
+        return name or f"column {position + 1}"
 
     def column(self, position: int) -> "Column":
         return Column(self.values(position), self.label(position), self)

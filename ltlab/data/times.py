@@ -26,10 +26,11 @@ def read_times(column: Column, order: str | None) -> Floats:
     if (seconds := _from_iso(column.values)) is not None:
         return seconds
     rows, texts = distinct_texts(column)
-    missing = is_missing(texts)
-    seconds = _from_numbers(parse_numbers(texts))
-    if np.isnan(seconds[~missing]).any():
-        seconds = np.where(np.isnan(seconds), parse_dates(column, rows, texts, order), seconds)
+    seconds = parse_dates(column, rows, texts, order)
+    missing = np.isnan(seconds)
+    if missing.any():
+        seconds[missing] = _from_numbers(parse_numbers(texts[missing]))
+        missing[missing] = is_missing(texts[missing])
     column.refuse(
         (np.isnan(seconds) & ~missing)[rows],
         "is not a date or a timestamp. To do without times, leave them out of --columns.",
@@ -82,7 +83,9 @@ def parse_dates(column: Column, rows: Ints, texts: pd.Series, order: str | None)
     # From the fastest way to the most tolerant: ISO 8601, the first text's layout, any layout.
     for layout in ("ISO8601", None, "mixed"):
         left = dated & np.isnan(seconds)
-        if layout != "ISO8601":  # These would read the impossible 2024-13-01 as 13 January.
+        if (
+            layout != "ISO8601" and left.any()
+        ):  # These would read the impossible 2024-13-01 as 13 January.
             left &= ~texts.str.match(r"\d{4}[./-](?:1[3-9]|[2-9]\d)").to_numpy(dtype=bool)
         if left.any():
             with warnings.catch_warnings(action="ignore"):
@@ -109,8 +112,9 @@ def _year_first(column: Column, rows: Ints, texts: pd.Series, order: str | None)
         order = "day-first" if day_first else "month-first"
     layout = r"\4-\3-\1" if order == "day-first" else r"\4-\1-\3"
     moved = texts.str.replace(YEAR_LAST, layout, regex=True)
-    for short, full in ((r"^([0-6]\d-)", r"20\1"), (r"^([7-9]\d-)", r"19\1")):
-        moved = moved.str.replace(short, full, regex=True)
+    if moved.str.slice(2, 3).eq("-").any():
+        for short, full in ((r"^([0-6]\d-)", r"20\1"), (r"^([7-9]\d-)", r"19\1")):
+            moved = moved.str.replace(short, full, regex=True)
     return texts.mask(year_last, moved)
 
 
