@@ -33,6 +33,7 @@ class Scratch(NamedTuple):
     sums: Floats
     """Σxy, Σx², Σy² and the number of co-raters. All zero between targets."""
     similarity: Floats
+    """In single precision, so that equal similarities tie whatever their rounding errors."""
     touched: Ints
     rows: Ints
     weights: Floats
@@ -56,11 +57,11 @@ def _scratch(data: Neighbourhood) -> Scratch:
     size = len(data.counts) + 1
     return Scratch(
         sums=np.zeros((size, 4)),
-        similarity=np.zeros(size),
+        similarity=np.zeros(size, np.float32),
         touched=np.empty(size, np.uint32),
         rows=np.empty(size, np.int64),
-        weights=np.empty(size),
-        spare=np.empty(size),
+        weights=np.empty(size, np.float32),
+        spare=np.empty(size, np.float32),
     )
 
 
@@ -204,7 +205,7 @@ def _largest(values: Floats, size: Index, rank: int) -> tuple[float, int]:
             equal += values[place] == pivot
         if above + greater < rank <= above + greater + equal:
             return float(pivot), above + greater
-        sign = 1.0 if rank <= above + greater else -1.0
+        sign = np.float32(1 if rank <= above + greater else -1)
         if sign < 0:
             above += greater + equal
         kept = np.uint64(0)

@@ -1,0 +1,91 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
+
+import ltlab
+from ltlab.data import Ratings
+from ltlab.evaluation import Candidate, Experiment, Protocol, compare, compare_pooled, holm
+from ltlab.evaluation.ranking import ranking_metrics
+from ltlab.plugin.cache import Cache
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_paired_test_is_scipys(seed):
+    rng = np.random.default_rng(seed)
+    first = rng.gamma(2, size=rng.integers(2, 300))
+    second = first + rng.normal(0.05, 0.4, len(first))
+    ours, peer = compare(first, second), stats.ttest_rel(first, second)
+    assert_allclose([ours.p, ours.low, ours.high], [peer.pvalue, *peer.confidence_interval()])
+
+
+def test_equal_errors_show_no_difference():
+    assert compare(np.ones(9), np.ones(9)).p == 1
+    assert not compare(np.array([1.0]), np.array([3.0])).significant
+
+
+def test_the_pooled_difference_is_that_of_the_rmses():
+    first, second = np.random.default_rng(0).normal(size=(2, 500))
+    found = compare_pooled(first, second)
+    assert found.difference == pytest.approx(np.mean(first**2) ** 0.5 - np.mean(second**2) ** 0.5)
+    assert found.p == pytest.approx(stats.ttest_rel(first**2, second**2).pvalue)
+
+
+def test_holm_by_hand():
+    assert_allclose(holm(np.array([0.04, 0.01, 0.03, 0.5])), [0.09, 0.04, 0.09, 0.5])
+
+
+def test_metrics_follow_from_the_predictions(small):
+    result = ltlab.evaluate(small, "ac", "linear", {"ac.alpha": 40}, folds=3, tail=7)
+    rows = result.predictions.assign(error=lambda table: table.prediction - table.rating)
+    assert len(rows) == len(small)
+    counts = rows.groupby("item").item.transform("size")
+    parts = {"": rows, "tail.": rows[counts <= 7], "bucket.6-10.": rows[counts.between(6, 10)]}
+    for prefix, part in parts.items():
+        by_item = part.groupby("item").error
+        expected = {
+            "rmse": (part.error**2).mean() ** 0.5,
+            "mae": part.error.abs().mean(),
+            "item_rmse": by_item.agg(lambda errors: (errors**2).mean() ** 0.5).mean(),
+            "item_mae": by_item.agg(lambda errors: errors.abs().mean()).mean(),
+        }
+        assert {name: result.metrics[prefix + name] for name in expected} == pytest.approx(expected)
+    assert result.item_errors.group_ratings.min() >= 40
+
+
+def test_an_item_with_no_training_rating_gets_the_baseline(small):
+    each_item, baseline = (
+        ltlab.evaluate(small, "ei", name).predictions for name in ("linear", "baseline")
+    )
+    cold = each_item.groupby("item").item.transform("size") == 1
+    assert cold.any() and each_item.fallback[cold].all()
+    assert_array_equal(each_item.prediction[cold], baseline.prediction[cold])
+
+
+def test_the_cache_changes_no_result_and_keeps_its_budget(small, registry):
+    candidates = [
+        Candidate.resolve(registry, strategy, "linear", {"ct.alpha": alpha, "features.set": number})
+        for strategy, alpha, number in [("ct", 20, 1), ("ei", 0, 1), ("ct", 5, 1), ("ct", 5, 3)]
+    ]
+    results = []
+    for budget in (0, 150_000, 10**9):
+        experiment = Experiment(small, Protocol(), registry, Cache(budget))
+        results.append([experiment.run(one, 0).predictions for one in candidates])
+        assert experiment.cache.size <= budget
+    assert_array_equal(results[0], results[1])
+    assert_array_equal(results[0], results[2])
+
+
+def test_top_n_metrics_by_hand(registry):
+    from dataclasses import replace
+
+    # The biases rank x above y above z. User a has seen only w, and is tested on y.
+    data = Ratings.from_columns(list("bbbba" + "a"), list("wxyzw" + "y"), [2, 5, 4, 1, 3, 5])
+    experiment = Experiment(
+        replace(data, given_test=data.positions == 5), Protocol(folds=2), registry
+    )
+    candidate = Candidate.resolve(registry, "ei", "baseline")
+    tail = np.array([False, False, True, True])
+    found = ranking_metrics(experiment, candidate, -1, 1.0, 2, tail)
+    expected = {"ndcg": 1 / np.log2(3), "coverage": 0.5, "tail_share": 0.5, "gini": 0.5, "users": 1}
+    assert found == pytest.approx(expected)
