@@ -1,0 +1,30 @@
+"""Run every suite, or those named. Results are printed and kept in benchmarks/results/."""
+
+import argparse
+from importlib import import_module
+
+SUITES = {
+    "scripts": "linear, cf, baseline, lightgbm, EM and AC beside scikit-learn, Surprise and LightGBM",
+    "components": "every strategy, space and learner, on five shapes of data",
+    "readers": "every file format, beside pandas and Surprise",
+    "commands": "every command and its Python call, on small and large data",
+    "weka": "the nine learners beside Weka",
+    "studies": "whole studies: time, memory, workers and updates",
+    "scale": "ten million ratings, and growth with the data",
+    "grids": "the papers' grids",
+    "accuracy": "bmf and hybrid beside myFM and Surprise",
+    "ingredients": "what each part of bmf and hybrid adds in the tail",
+}
+
+parser = argparse.ArgumentParser(
+    "python -m benchmarks",
+    description=__doc__,
+    epilog="\n".join(f"{name:12} {about}" for name, about in SUITES.items()),
+    formatter_class=argparse.RawDescriptionHelpFormatter,
+)
+parser.add_argument("suites", nargs="*", metavar="SUITE")
+chosen = parser.parse_args().suites or list(SUITES)
+if strangers := set(chosen) - SUITES.keys():
+    parser.error(f"unknown suite {', '.join(strangers)}")
+for suite in chosen:
+    import_module(f"benchmarks.{suite}").run()

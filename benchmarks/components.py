@@ -1,0 +1,37 @@
+"""CPU seconds for one fold of every installed component, on every shape of data."""
+
+from functools import partial
+
+import pandas as pd
+
+from benchmarks.harness import cpu_timed, publish
+from benchmarks.shapes import SHAPES
+from ltlab.evaluation import Candidate, Experiment, Protocol
+from ltlab.plugin import ItemSpace, Learner, Registry, Strategy
+
+
+def candidates(registry: Registry) -> dict[str, Candidate]:
+    """Strategies and spaces run with `linear`, and learners with `ct`, all at their defaults."""
+    resolve = partial(Candidate.resolve, registry)
+    return {
+        **{one.name: resolve(one.name, "linear") for one in registry.all(Strategy)},
+        **{
+            f"ac in {one.name}": resolve("ac", "linear", {"ac.space": one.name})
+            for one in registry.all(ItemSpace)
+            if one.name != "variables"
+        },
+        **{one.name: resolve("ct", one.name) for one in registry.all(Learner)},
+    }
+
+
+def run() -> None:
+    registry = Registry()
+    chosen = candidates(registry)
+    table = pd.DataFrame({"component": list(chosen)})
+    for shape, make in {"compiling": SHAPES["small"], **SHAPES}.items():
+        data = make()
+        table[shape] = [
+            cpu_timed(partial(Experiment(data, Protocol(), registry).run, candidate, 0))[1]
+            for candidate in chosen.values()
+        ]
+    publish("components", table.drop(columns="compiling"))

@@ -1,0 +1,59 @@
+"""Synthetic data in shapes that no default was chosen on."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ltlab.data import Ratings
+from ltlab.data.demo import synthetic
+
+
+def as_frame(data: Ratings) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "user": data.user_catalogue.ids[data.users],
+            "item": data.item_catalogue.ids[data.items],
+            "rating": data.values,
+        }
+    )
+
+
+def of_size(ratings: int) -> Ratings:
+    """A hundred ratings a user and three hundred an item, on average, at any size."""
+    return synthetic(ratings, users=ratings // 100, items=max(ratings // 300, 1_000), seed=11)
+
+
+def write_csv(data: Ratings, path: Path) -> Path:
+    as_frame(data).sample(frac=1, random_state=0).to_csv(path, index=False)
+    return path
+
+
+def _from_frame(table: pd.DataFrame) -> Ratings:
+    return Ratings.from_columns(table["user"], table["item"], table["rating"])
+
+
+def _one_user_rated_everything() -> Ratings:
+    data = synthetic(50_000, users=3_000, items=12_000, seed=13)
+    items = data.item_catalogue.ids
+    ratings = np.random.default_rng(0).integers(1, 6, len(items))
+    devourer = pd.DataFrame({"user": "devourer", "item": items, "rating": ratings})
+    return _from_frame(pd.concat([as_frame(data), devourer]))
+
+
+def _half_stars_and_long_ids() -> Ratings:
+    table = as_frame(synthetic(60_000, users=1_500, items=3_000, seed=14))
+    table["rating"] -= 0.5 * np.random.default_rng(0).integers(2, size=len(table))
+    for column in ("user", "item"):
+        table[column] = f"urn:example:catalogue:{column}:" + "0123456789abcdef" * 5 + table[column]
+    return _from_frame(table)
+
+
+SHAPES: dict[str, Callable[[], Ratings]] = {
+    "small": lambda: synthetic(3_000, users=150, items=300, seed=10),
+    "items ≫ users": lambda: synthetic(60_000, users=100, items=40_000, seed=12),
+    "one user rated all": _one_user_rated_everything,
+    "half stars, long ids": _half_stars_and_long_ids,
+    "large": lambda: of_size(500_000),
+}
