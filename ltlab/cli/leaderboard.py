@@ -3,9 +3,10 @@
 import shlex
 from typing import Any
 
-from ltlab.cli.terminal import compact, interval, p_value, print_table, say, say_unbroken
+from ltlab.cli.terminal import print_table, say, say_unbroken
 from ltlab.store import Ledger
 from ltlab.store.trial import leaders, ranked
+from ltlab.wording import compact, interval, p_value, roles
 
 Summary = dict[str, Any]
 
@@ -106,7 +107,7 @@ def _holdout(holdout: Summary | None) -> None:
             if versus
             else []
         )
-        return [_roles(entry), entry["rmse"], entry["tail.rmse"], *tested]
+        return [roles(entry), entry["rmse"], entry["tail.rmse"], *tested]
 
     print_table(
         ["", ">rmse", ">tail", ">minus ei", ">95% interval", ">p"], map(row, holdout["rows"])
@@ -117,7 +118,7 @@ def _top_n(top_n: Summary | None) -> None:
     if top_n:
         say(f"\nTop-{top_n['n']} lists, on the {top_n['on']}", "bold")
         measures = ("ndcg", "coverage", "tail_share", "gini")
-        rows = ([_roles(entry), *map(entry.get, measures)] for entry in top_n["rows"])
+        rows = ([roles(entry), *map(entry.get, measures)] for entry in top_n["rows"])
         print_table(["", *(f">{measure}" for measure in measures)], rows)
 
 
@@ -127,7 +128,3 @@ def _moved(changes: list[Summary] | None) -> None:
     for change in changes or []:
         verb = f"moved from {change['before']} to" if change["moved"] else "stayed at"
         say(f"{change['parameter']} {verb} {change['after']}")
-
-
-def _roles(entry: Summary) -> str:
-    return ", ".join(role.replace("_best", " best").replace("_", " ") for role in entry["roles"])

@@ -29,6 +29,7 @@ from ltlab.cli.flags import (
 )
 from ltlab.cli.terminal import note, print_json, print_table, say, say_unbroken
 from ltlab.errors import LtlabError
+from ltlab.wording import interval, p_value
 
 TRIALS: Flags = {"trials": (int, "N", "The budget of trials [100, or the whole grid].")}
 SEARCHING: Flags = {
@@ -167,8 +168,7 @@ def compare(
     if json:
         return print_json({"trials": rows})
     tests = [
-        [f"{row['difference']:+.4f}", terminal.interval(row), terminal.p_value(row["p_holm"])]
-        for row in rows[1:]
+        [f"{row['difference']:+.4f}", interval(row), p_value(row["p_holm"])] for row in rows[1:]
     ]
     print_table(
         [">trial", "candidate", ">score", ">minus first", ">95% interval", ">p (Holm)"],

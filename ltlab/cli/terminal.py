@@ -1,7 +1,6 @@
 """Writing to the terminal. Users' text is never read as markup or as control codes."""
 
 import json
-import re
 import sys
 from collections.abc import Iterable, Sequence
 from functools import cache
@@ -9,12 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ltlab.errors import LtlabError
+from ltlab.wording import cell, printable
 
 if TYPE_CHECKING:
     import pandas as pd
     from rich.console import Console
-
-_CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
 @cache
@@ -22,10 +20,6 @@ def console(stderr: bool = False) -> "Console":
     from rich.console import Console
 
     return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
-
-
-def printable(text: str) -> str:
-    return _CONTROLS.sub(lambda found: repr(found[0])[1:-1], text)
 
 
 def say(text: str = "", style: str | None = None, stderr: bool = False) -> None:
@@ -71,35 +65,6 @@ def print_table(
 def print_frame(table: "pd.DataFrame") -> None:
     headings = [f">{name}" if table[name].dtype.kind in "fiu" else name for name in table]
     print_table(headings, (list(row.values()) for row in records(table)))
-
-
-def cell(value: Any) -> str:
-    if value is None:
-        return "–"
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if isinstance(value, float):
-        return f"{value:.4f}"
-    return f"{value:,}" if isinstance(value, int) else printable(str(value))
-
-
-def compact(value: float | None) -> str:
-    """3 significant digits with a metric suffix, such as 12.3M."""
-    if value is None:
-        return "–"
-    rounded = float(f"{value:.3g}")
-    power = min((len(str(int(rounded))) - 1) // 3, 5)
-    return f"{rounded / 1000**power:.3g}{' kMGTP'[power]}".strip()
-
-
-def p_value(p: float) -> str:
-    return "<0.001" if p < 0.001 else f"{p:.3f}"
-
-
-def interval(comparison: dict[str, Any]) -> str:
-    if comparison["low"] is None:
-        return "–"
-    return f"{comparison['low']:+.4f} to {comparison['high']:+.4f}"
 
 
 def require_writable(output: Path | None, *inputs: Any) -> None:

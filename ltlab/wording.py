@@ -1,0 +1,44 @@
+"""How numbers and users' text are written, alike in the terminal and in the report."""
+
+import re
+from typing import Any
+
+_CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(text: str) -> str:
+    return _CONTROLS.sub(lambda found: repr(found[0])[1:-1], text)
+
+
+def cell(value: Any) -> str:
+    if value is None:
+        return "–"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return f"{value:.4f}"
+    return f"{value:,}" if isinstance(value, int) else printable(str(value))
+
+
+def compact(value: float | None) -> str:
+    """3 significant digits with a metric suffix, such as 12.3M."""
+    if value is None:
+        return "–"
+    rounded = float(f"{value:.3g}")
+    power = min((len(str(int(rounded))) - 1) // 3, 5)
+    return f"{rounded / 1000**power:.3g}{' kMGTP'[power]}".strip()
+
+
+def p_value(p: float) -> str:
+    return "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def interval(comparison: dict[str, Any]) -> str:
+    if comparison["low"] is None:
+        return "–"
+    return f"{comparison['low']:+.4f} to {comparison['high']:+.4f}"
+
+
+def roles(entry: dict[str, Any]) -> str:
+    """The parts that a finalist plays, such as "best, practical best"."""
+    return ", ".join(role.replace("_best", " best").replace("_", " ") for role in entry["roles"])
