@@ -5,13 +5,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ltlab.report import export_report, write_report
+from ltlab.report import PAGE, export_report, write_report
 from ltlab.store import Ledger
 
 if TYPE_CHECKING:
     from ltlab.study.tracking import Tracker
-
-PAGE = "report.html"
 
 
 def publish_report(

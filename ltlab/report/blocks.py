@@ -1,0 +1,91 @@
+"""What a report is made of. Blocks hold plain text and numbers; each format escapes them."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from ltlab.wording import cell, compact, p_value
+
+Row = Mapping[str, Any]
+SIGNED = "{:+.4f}".format
+FORMATS: dict[str, Callable[[Any], str]] = {
+    "trial": str,
+    "cost": compact,
+    "seconds": "{:.1f}".format,
+    "p": p_value,
+    "p_holm": p_value,
+    "difference": SIGNED,
+    "low": SIGNED,
+    "high": SIGNED,
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    """The stem of its files."""
+    caption: str
+    columns: list[str]
+    rows: list[list[Any]]
+    shown: bool = True
+    """False for the numbers behind a figure, which are stored but are not on the page."""
+
+    @classmethod
+    def of(cls, name: str, caption: str, records: Iterable[Row], shown: bool = True) -> "Table":
+        """Columns in which no record has a value are left out."""
+        plain = [{key: _plain(value) for key, value in record.items()} for record in records]
+        keys = dict.fromkeys(key for record in plain for key in record)
+        columns = [key for key in keys if any(record.get(key) is not None for record in plain)]
+        return cls(name, caption, columns, [list(map(one.get, columns)) for one in plain], shown)
+
+    @classmethod
+    def of_columns(
+        cls, name: str, caption: str, columns: Mapping[str, Iterable[Any]], shown: bool = False
+    ) -> "Table":
+        rows = [list(map(_plain, row)) for row in zip(*columns.values(), strict=True)]
+        return cls(name, caption, list(columns), rows, shown)
+
+    @property
+    def headings(self) -> list[str]:
+        return [column.replace("_", " ") for column in self.columns]
+
+    @property
+    def numeric(self) -> list[bool]:
+        return [
+            not any(isinstance(value, str) for value in column)
+            for column in zip(*self.rows, strict=True)
+        ]
+
+    def texts(self, row: list[Any]) -> list[str]:
+        """A row rounded for reading."""
+        return [
+            cell(None) if value is None else FORMATS.get(column, cell)(value)
+            for column, value in zip(self.columns, row, strict=True)
+        ]
+
+
+@dataclass(frozen=True)
+class Chart:
+    name: str
+    caption: str
+    draw: Callable[[Axes], None]
+
+
+@dataclass(frozen=True)
+class Listing:
+    """Text to copy. One with a `file` is also stored under that name."""
+
+    text: str
+    file: str | None = None
+
+
+Block = Table | Chart | Listing | str
+
+
+def _plain(value: Any) -> Any:
+    value = value.item() if isinstance(value, np.generic) else value
+    return None if isinstance(value, float) and not math.isfinite(value) else value

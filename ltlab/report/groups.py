@@ -1,0 +1,100 @@
+"""The chosen grouping by example, and the items that it matters most to."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ltlab.arrays import Ints
+from ltlab.evaluation import Experiment, Protocol
+from ltlab.plugin import NO_GROUP, Fold, Grouping, Registry, Strategy, group_items
+from ltlab.report.blocks import Block, Table
+from ltlab.report.evidence import Evidence
+from ltlab.store import Trial
+
+MOST_GROUPS = 12
+EXAMPLES = 3
+MOST_ITEMS = 10
+
+
+def groups_and_items(study: Evidence) -> Iterator[Block]:
+    if trial := study.grouped:
+        try:
+            fold, grouping = _rebuilt(study, trial)
+        except Exception:  # Its plugin may be gone, or have changed in any way.
+            yield f"The groups are not listed: strategy {trial.strategy} cannot be rebuilt here."
+        else:
+            yield _groups(study, trial, fold, grouping)
+    if study.yardstick:
+        for trial in (study.searched_choice, study.grouped, study.practical):
+            if trial and trial.key != study.yardstick.key:
+                yield from _helped_and_hurt(study, trial, study.yardstick)
+                break
+
+
+def _rebuilt(study: Evidence, trial: Trial) -> tuple[Fold, Grouping]:
+    registry = Registry()
+    strategy = registry.create(Strategy, trial.strategy, trial.params)
+    protocol = Protocol(**{key: study.ledger.config[key] for key in Protocol.model_fields})
+    fold = Experiment(study.data, protocol, registry).fold(0)
+    return fold, group_items(fold, strategy)
+
+
+def _groups(study: Evidence, trial: Trial, fold: Fold, grouping: Grouping) -> Table:
+    def examples(items: Ints) -> str | None:
+        most_rated = items[np.argsort(-fold.popularity[items], kind="stable")[:EXAMPLES]]
+        return "; ".join(study.titles(study.data.item_catalogue.ids[most_rated])) or None
+
+    serving = np.unique(grouping.serving[grouping.serving != NO_GROUP])
+    shared = serving[np.diff(grouping.members.indptr)[serving] > 1]
+    sizes = grouping.sizes(fold)
+    means = grouping.members @ np.bincount(fold.items, fold.ratings, fold.n_items) / sizes
+    in_order = shared[np.argsort(-means[shared], kind="stable")]
+    rows = []
+    for group in evenly(in_order, MOST_GROUPS):
+        served, members = np.flatnonzero(grouping.serving == group), grouping.items_of(group)
+        rows.append(
+            {
+                "serves": len(served),
+                "for_example": examples(served),
+                "also_learns_from": examples(np.setdiff1d(members, served)),
+                "members": len(members),
+                "ratings": sizes[group],
+                "mean_rating": means[group],
+            }
+        )
+    caption = (
+        f"{len(rows)} of the {len(shared):,} groups of several items that trial {trial.number} "
+        "forms on the first fold, from the best liked to the least, with their most rated items."
+    )
+    return Table.of("groups", caption, rows)
+
+
+def evenly(values: Ints, most: int) -> Ints:
+    """At most `most` of the values, from the first to the last."""
+    return values[np.linspace(0, len(values) - 1, min(most, len(values))).round().astype(int)]
+
+
+def _helped_and_hurt(study: Evidence, trial: Trial, alone: Trial) -> Iterator[Table]:
+    before, after = study.errors(alone, "rmse"), study.errors(trial, "rmse")
+    # By RMSE alone, the lists would hold nothing but the luck of items with one rating.
+    saved = study.items["tested"].to_numpy() * (before**2 - after**2)
+    for name, gains in (("helped", saved), ("hurt", -saved)):
+        places = np.argsort(-gains, kind="stable")[:MOST_ITEMS]
+        items = study.items.iloc[places[gains[places] > 0]]
+        yield Table.of(
+            f"items-{name}",
+            f"The items that trial {trial.number} {name} most, by their summed squared error, "
+            f"against trial {alone.number} ({alone.label}).",
+            (
+                {"item": item, "title": None if title == item else title, "ratings": ratings}
+                | {"rmse_alone": before[place], "rmse": after[place]}
+                | {"difference": after[place] - before[place]}
+                for place, item, ratings, title in zip(
+                    items.index,
+                    items["item"],
+                    items["ratings"],
+                    study.titles(items["item"]),
+                    strict=True,
+                )
+            ),
+        )

@@ -1,0 +1,160 @@
+"""The statistics of Park and Tuzhilin (2008), for whichever of their candidates a study has.
+
+A *setting* is a learner with its parameters and variables. The paper has 45 of them, and counts
+everything once for RMSE and once for MAE.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy.special import stdtr
+
+from ltlab.arrays import Floats
+from ltlab.evaluation import Comparison, holm
+from ltlab.plugin import Role
+from ltlab.report.evidence import Evidence, first, strategy_setting
+from ltlab.store import Trial
+from ltlab.store.trial import ranked
+from ltlab.study.selection import clusters_everything, paper_rival
+
+MEASURES = ("rmse", "mae")
+CLUSTERINGS = (Role.CLUSTERED_TAIL, Role.TOTAL_CLUSTERING)
+Record = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Setting:
+    alone: Trial | None
+    clustered: list[Trial]
+    """Its CT and TC trials, best first."""
+
+
+def settings(study: Evidence) -> list[Setting]:
+    """Best first. Variable sets stay apart, as in the paper, even if the learner ignores them."""
+    found: dict[tuple[Any, ...], list[Trial]] = {}
+    for trial in study.with_role(Role.EACH_ITEM, *CLUSTERINGS):
+        features = (trial.params.get(key) for key in ("features.set", "features.recipe"))
+        found.setdefault((trial.model_key, *features), []).append(trial)
+    return [
+        Setting(
+            first(trial for trial in trials if trial.strategy_role == Role.EACH_ITEM),
+            [trial for trial in trials if trial.strategy_role in CLUSTERINGS],
+        )
+        for trials in found.values()
+    ]
+
+
+def cut(trial: Trial) -> str:
+    """Where the head ends, in the paper's notation."""
+    total = trial.strategy_role == Role.TOTAL_CLUSTERING
+    return "total" if total else str(strategy_setting(trial, "alpha"))
+
+
+def described(trial: Trial) -> Record:
+    return {
+        "trial": trial.number,
+        "learner": trial.learner,
+        "variable_set": trial.params.get("features.set"),
+        "strategy": trial.strategy,
+        "alpha": strategy_setting(trial, "alpha"),
+        "clusters": strategy_setting(trial, "clusters"),
+    }
+
+
+def correlations(study: Evidence, settings: list[Setting]) -> list[Record]:
+    """Pearson's r between popularity and EI's error.
+
+    The paper does not say if a point is an item, or the mean of the items with one rating count as
+    in its figures, so both are given.
+    """
+    counts, places, sizes = np.unique(study.ratings, return_inverse=True, return_counts=True)
+    rows: dict[str, list[Record]] = {"items": [], "rating counts": []}
+    for trial in (setting.alone for setting in settings if setting.alone):
+        for measure in MEASURES:
+            errors = study.errors(trial, measure)
+            points = (study.ratings, errors), (counts, np.bincount(places, errors) / sizes)
+            for over, (x, y) in zip(rows, points, strict=True):
+                rows[over].append(
+                    described(trial) | {"measure": measure, "over": over} | _pearson(x, y)
+                )
+    return [row for family in rows.values() for row in _corrected(family)]
+
+
+def against_each_item(study: Evidence, settings: list[Setting], role: Role) -> list[Record]:
+    """The paired tests of one strategy minus EI, and its improvement in the mean per-item error."""
+    rows = []
+    for alone, trial in ((s.alone, t) for s in settings for t in s.clustered):
+        if alone is None or trial.strategy_role != role:
+            continue
+        tail = study.errors(trial, "in_tail")
+        for measure in MEASURES:
+            before, after = study.errors(alone, measure), study.errors(trial, measure)
+            rows.append(
+                described(trial)
+                | {"measure": measure, "improvement_percent": _improvement(before, after)}
+                | {"tail_improvement_percent": _improvement(before[tail], after[tail])}
+                | vars(study.judge.compare(trial, alone, measure))
+            )
+    return _corrected(rows)
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A setting's best clustering by one measure and, if that has no head, the best that has."""
+
+    measure: str
+    best: Trial
+    practical: Trial
+    practical_holm: Trial
+    test: Comparison | None
+
+
+def choices(study: Evidence, settings: list[Setting]) -> list[Choice]:
+    """The paper's rule, for each setting that tried both CT and TC."""
+    contests = list(_contests(study, settings))
+    corrected = iter(holm(np.array([test.p for *_, test in contests if test])))
+    found = []
+    for measure, best, rival, test in contests:
+        if rival and test:
+            stands, stands_holm = test.worse, replace(test, p=next(corrected)).worse
+            found.append(
+                Choice(
+                    measure, best, best if stands else rival, best if stands_holm else rival, test
+                )
+            )
+        else:
+            found.append(Choice(measure, best, best, best, None))
+    return found
+
+
+def _contests(
+    study: Evidence, settings: list[Setting]
+) -> Iterator[tuple[str, Trial, Trial | None, Comparison | None]]:
+    for setting in settings:
+        if {trial.strategy_role for trial in setting.clustered} != set(CLUSTERINGS):
+            continue
+        for measure in MEASURES:
+            trials = [replace(t, score=t.metrics[f"item_{measure}"]) for t in setting.clustered]
+            best = ranked(trials)[0]
+            rival = paper_rival(best, trials) if clusters_everything(best) else None
+            yield measure, best, rival, rival and study.judge.compare(rival, best, measure)
+
+
+def _pearson(x: Floats, y: Floats) -> Record:
+    """With its two-sided p. A constant, or under three points, shows no correlation."""
+    if len(x) < 3 or not np.ptp(x) or not np.ptp(y):
+        return {"r": 0.0, "p": 1.0}
+    r, freedom = float(np.corrcoef(x, y)[0, 1]), len(x) - 2
+    t = abs(r) * np.sqrt(freedom / (1 - r**2)) if abs(r) < 1 else np.inf
+    return {"r": r, "p": float(2 * stdtr(freedom, -t))}
+
+
+def _improvement(before: Floats, after: Floats) -> float | None:
+    return float(100 * (1 - after.sum() / before.sum())) if before.any() else None
+
+
+def _corrected(rows: list[Record]) -> list[Record]:
+    corrected = holm(np.array([row["p"] for row in rows]))
+    return [row | {"p_holm": p} for row, p in zip(rows, corrected, strict=True)]

@@ -1,0 +1,188 @@
+"""What the search saw: the parameters, its progress, and accuracy against cost."""
+
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from itertools import pairwise
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from ltlab.report.blocks import Block, Chart, Table
+from ltlab.report.drawing import COLOURS, count_scale, look
+from ltlab.report.evidence import Evidence, family, first, strategy_setting
+from ltlab.store import Origin, Trial
+
+FEWEST_FOR_IMPORTANCE = 20
+MOST_PARAMETERS = 12
+RINGS = {
+    "best": ("o", 11),
+    "practical best": ("s", 14),
+    "grouped best": ("^", 13),
+    "grouped practical best": ("D", 13),
+}
+
+
+def parameters(study: Evidence) -> Iterator[Block]:
+    yield from _alpha(study)
+    yield from _alpha_and_clusters(study)
+    yield from _tiers(study)
+    yield from _progress(study)
+    yield from _importance(study)
+
+
+def accuracy_and_cost(study: Evidence) -> Iterator[Block]:
+    def cost(trial: Trial) -> float:
+        return trial.metrics["cost"]
+
+    def draw(axes: Axes) -> None:
+        _scatter(axes, study, study.ranked, cost)
+        _best_so_far(axes, sorted(study.ranked, key=cost), cost, "best for the cost")
+        for number, marks in study.marks.items():
+            for mark in marks:
+                shape, size = RINGS[mark]
+                point = cost(study.trials[number]), study.trials[number].metrics[study.objective]
+                axes.plot(*point, "k" + shape, markersize=size, fillstyle="none", label=mark)
+        axes.margins(y=0.08)
+        axes.set_xlabel("Cost (operations to train on a fold)")
+        count_scale(axes.xaxis)
+
+    if len(study.ranked) > 1:
+        yield Chart("cost", "Each trial's error against its cost; lower left is better.", draw)
+
+
+def _alpha(study: Evidence) -> Iterator[Block]:
+    trials = [one for one in study.ranked if _numbers(one, "alpha") and not one.learner_role]
+
+    def draw(axes: Axes) -> None:
+        _scatter(axes, study, trials, lambda trial: strategy_setting(trial, "alpha"))
+        axes.set_xlabel("α (training ratings)")
+        count_scale(axes.xaxis)
+
+    if len({strategy_setting(trial, "alpha") for trial in trials}) > 1:
+        yield Chart("alpha", "Error against α, over all the learners and settings tried.", draw)
+
+
+def _alpha_and_clusters(study: Evidence) -> Iterator[Block]:
+    cells = {
+        point: trial.metrics[study.objective]
+        for trial in reversed(study.ranked)
+        if not trial.learner_role and (point := _numbers(trial, "alpha", "clusters"))
+    }
+
+    def draw(axes: Axes) -> None:
+        alphas, clusters = np.transpose(list(cells))
+        dots = axes.scatter(alphas, clusters, 70, list(cells.values()), cmap="cividis_r")
+        dots.set_edgecolor("black")
+        dots.set_linewidth(0.4)
+        scale = axes.figure.colorbar(dots, axes.inset_axes((1.05, 0, 0.03, 1)))
+        scale.set_label(f"Lowest {study.objective}")
+        axes.set(xlabel="α (training ratings)", ylabel="Clusters")
+        count_scale(axes.xaxis)
+        count_scale(axes.yaxis)
+
+    if len(cells) > 1:
+        caption = "α against the cluster count. Lighter is better."
+        yield Chart("alpha-clusters", caption, draw)
+
+
+def _tiers(study: Evidence) -> Iterator[Block]:
+    def setting(trial: Trial, name: str) -> list[int]:
+        return trial.params.get(f"{trial.learner}.{name}") or []
+
+    tiered = first(
+        trial
+        for trial in study.ranked
+        if setting(trial, "tiers")
+        and len(setting(trial, "counts")) == len(setting(trial, "bounds")) + 1
+    )
+    if tiered is None:
+        return
+    plain = first(
+        t for t in study.ranked if t.learner == tiered.learner and not setting(t, "tiers")
+    )
+    rows = []
+    limits = pairwise([0, *setting(tiered, "bounds"), np.inf])
+    for (low, high), count in zip(limits, setting(tiered, "counts"), strict=True):
+        chosen = (low <= study.own_ratings) & (study.own_ratings < high)
+        errors = {
+            name: study.pooled(trial, chosen)[0] if trial and chosen.any() else None
+            for name, trial in (("rmse", tiered), ("rmse_without_tiers", plain))
+        }
+        rows.append(
+            {"from": low, "below": high, "neighbours": count, "items": chosen.sum()} | errors
+        )
+    caption = f"The CF tiers, by training ratings, of trial {tiered.number} ({tiered.label})"
+    beside = (
+        f", beside the best without tiers, trial {plain.number} ({plain.label})" if plain else ""
+    )
+    yield Table.of("tiers", f"{caption}{beside}.", rows)
+
+
+def _progress(study: Evidence) -> Iterator[Block]:
+    def number(trial: Trial) -> int:
+        return trial.number
+
+    def draw(axes: Axes) -> None:
+        _scatter(axes, study, study.ranked, number)
+        _best_so_far(axes, sorted(study.ranked, key=number), number, "best so far")
+        axes.xaxis.set_major_locator(MaxNLocator(8, integer=True))
+        axes.set_xlabel("Trial")
+
+    if len(study.ranked) > 2:
+        yield Chart("progress", "The search, trial by trial.", draw)
+
+
+def _importance(study: Evidence) -> Iterator[Block]:
+    searched = [
+        one for one in study.trials if one.score is not None and one.origin != Origin.CLOSING
+    ]
+    if len(searched) < FEWEST_FOR_IMPORTANCE:
+        return
+    from optuna.importance import get_param_importances
+
+    from ltlab.study.sampling import in_memory
+
+    with warnings.catch_warnings(action="ignore"):  # Optuna warns when the scores are all equal.
+        found = get_param_importances(in_memory(study.ledger, searched))
+    shares = {name: share for name, share in found.items() if share > 0}
+    leading = dict(list(shares.items())[:MOST_PARAMETERS])
+
+    def draw(axes: Axes) -> None:
+        axes.set_position((0.25, 0.15, 0.7, 0.81))
+        axes.barh(list(leading), list(leading.values()), 0.6, color=COLOURS[0])
+        axes.invert_yaxis()
+        axes.grid(visible=False, axis="y")
+        axes.set(xlabel="Share of the importance", ylabel="Parameter")
+
+    if len(shares) > 1:
+        caption = (
+            "How much each parameter decides whether a trial is in the best tenth (PED-ANOVA)."
+        )
+        yield Chart("importance", caption, draw)
+        columns = {"parameter": shares.keys(), "importance": shares.values()}
+        yield Table.of_columns("importance", caption, columns)
+
+
+def _numbers(trial: Trial, *names: str) -> tuple[float, ...]:
+    """The strategy's settings of these names, if it has them all and they count something."""
+    values = tuple(strategy_setting(trial, name) for name in names)
+    return values if all(type(value) in (int, float) and value >= 0 for value in values) else ()
+
+
+def _scatter(axes: Axes, study: Evidence, trials: list[Trial], x: Callable[[Trial], float]) -> None:
+    """A family of trials has the same colour and marker in every figure."""
+    for place, name in enumerate(map(family, study.leaders)):
+        if points := [(x(one), one.score) for one in trials if family(one) == name]:
+            axes.plot(
+                *zip(*points, strict=True), alpha=0.75, label=name, **look(place, lines=False)
+            )
+    axes.set_ylabel(study.objective)
+
+
+def _best_so_far(
+    axes: Axes, trials: Iterable[Trial], x: Callable[[Trial], float], label: str
+) -> None:
+    places, scores = np.transpose(np.array([(x(trial), trial.score) for trial in trials]))
+    lowest = np.minimum.accumulate(scores)
+    axes.step(places, lowest, where="post", color="black", linewidth=0.8, label=label)
