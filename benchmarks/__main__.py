@@ -4,7 +4,7 @@ import argparse
 from importlib import import_module
 
 SUITES = {
-    "scripts": "linear, cf, baseline, lightgbm, EM and AC beside scikit-learn, Surprise and LightGBM",
+    "scripts": "linear, cf, baseline, lightgbm, EM and AC beside scikit-learn and Surprise",
     "components": "every strategy, space and learner, on five shapes of data",
     "readers": "every file format, beside pandas and Surprise",
     "commands": "every command and its Python call, on small and large data",

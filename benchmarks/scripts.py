@@ -1,7 +1,7 @@
 """ltlab beside the scripts that a user would otherwise write, on the same folds and one thread.
 
 ltlab's time includes its variables and groups. The scikit-learn and LightGBM loops are handed
-ltlab's ready-made, and Surprise its own training set, so that only their fits and predictions count.
+ltlab's ready-made, and Surprise its own training set, so only their fits and predictions count.
 """
 
 from collections.abc import Callable, Iterator, Sequence

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ltlab.plugin import NO_GROUP, Floats, Index, Ints, kernel
+from ltlab_cf.vector import add_products, aligned_rows
 
 
 class Neighbourhood(NamedTuple):
@@ -56,7 +57,7 @@ def neighbours_of(data: Neighbourhood, user: int, item: int) -> tuple[Ints, Floa
 def _scratch(data: Neighbourhood) -> Scratch:
     size = len(data.counts) + 1
     return Scratch(
-        sums=np.zeros((size, 4)),
+        sums=aligned_rows(size),
         similarity=np.zeros(size, np.float32),
         touched=np.empty(size, np.uint32),
         rows=np.empty(size, np.int64),
@@ -129,11 +130,8 @@ def _sum_over_co_raters(data: Neighbourhood, sums: Floats, touched: Ints, target
                 touched[reached] = rated[other]
                 reached += sums[rated[other], 3] == 0.0
         for other in range(first, last):
-            item, y = rated[other], compared[other]
-            sums[item, 0] += x * y
-            sums[item, 1] += x * x
-            sums[item, 2] += y * y
-            sums[item, 3] += 1.0
+            y = compared[other]
+            add_products(sums, rated[other], (x, x, y, 1.0), (y, x, y, 1.0))
     if steps <= 2 * n_items:
         return reached
     for item in range(n_items):
