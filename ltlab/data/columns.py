@@ -135,7 +135,8 @@ def _is_header(cells: Sequence[str], below: Sequence[Sequence[str]], names_a_rol
         return _known(cells[at]) and bool(column) and all(map(numeric, column))
 
     if any(map(numeric, cells)):
-        return False
+        # A matrix of users by items has such a header, and must not pass for a list of ratings.
+        return bool(below) and simplified(cells[0]) in ("userid", "user")
     return names_a_role or any(map(heads_numbers, range(len(cells))))
 
 

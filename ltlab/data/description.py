@@ -79,7 +79,8 @@ def summary_lines(data: Ratings) -> list[str]:
     how = [f"Scale {low:g} to {high:g} ({'stated' if data.scale else 'observed'})."]
     if columns := origin.get("columns"):
         names = ", ".join(name.removeprefix("column ") for name in columns.values())
-        how.insert(0, f"Columns {names} as {', '.join(columns)}.")
+        roles = ", ".join(columns)
+        how.insert(0, f"Columns {names}." if names == roles else f"Columns {names} as {roles}.")
     if tables := [origin[side] for side in ("users", "items") if origin.get(side)]:
         how.append(f"Attributes from {' and '.join(tables)}.")
     lines = [read + ".", " ".join(how)]

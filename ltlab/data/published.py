@@ -19,9 +19,8 @@ RATINGS_FILES = (
     r"ratings\.\w+",
     r".*\.inter",
 )
-TABLE_FILE = (
-    r"(?!readme|licen[cs]e).*\.(csv|tsv|txt|dat|data|parquet|pq|jsonl?|ndjson|xls[xmb]?|ods)"
-)
+NO_NOTICE = r"(?!readme|licen[cs]e)"
+TABLE_FILE = NO_NOTICE + r".*\.(csv|tsv|txt|dat|data|parquet|pq|jsonl?|ndjson|xls[xmb]?|ods)"
 ML_100K_GENRES = (
     "Action|Adventure|Animation|Children's|Comedy|Crime|Documentary|Drama|Fantasy|Film-Noir|"
     "Horror|Musical|Mystery|Romance|Sci-Fi|Thriller|War|Western"
@@ -41,7 +40,7 @@ def table_in(place: File, usual_names: Iterable[str] = ()) -> File:
     """The file itself, or the file of a usual name or the only table in a folder or archive."""
     if (files := contents(place)) is None:
         return place
-    for pattern in (*usual_names, TABLE_FILE, *([".*"] if len(files) == 1 else [])):
+    for pattern in (*usual_names, TABLE_FILE, *([NO_NOTICE + ".*"] if len(files) == 1 else [])):
         found = _matching(files, pattern)
         if len(set(map(plain_name, found))) > 1:  # A file's compressed copy is no rival to it.
             names = ", ".join(file.name for file in found[:8])

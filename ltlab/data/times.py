@@ -30,7 +30,8 @@ def read_times(column: Column, order: str | None) -> Floats:
     missing = np.isnan(seconds)
     if missing.any():
         seconds[missing] = _from_numbers(parse_numbers(texts[missing]))
-        missing[missing] = is_missing(texts[missing])
+        undated = texts[missing]  # MySQL writes 0000-00-00 for no date.
+        missing[missing] = is_missing(undated) | undated.str.startswith("0000-00-00").to_numpy()
     column.refuse(
         (np.isnan(seconds) & ~missing)[rows],
         "is not a date or a timestamp. To do without times, leave them out of --columns.",

@@ -217,7 +217,7 @@ def times_of(spellings, dates=None):
 )
 def test_spellings_of_time(spellings):
     assert times_of(spellings) == [1704153600, 1710460800]
-    assert times_of([*spellings, ""])[:2] == [1704153600, 1710460800]
+    assert times_of([*spellings, "", "0000-00-00"])[:2] == [1704153600, 1710460800]
 
 
 def test_day_and_month_are_never_guessed():
@@ -258,6 +258,7 @@ TOP = "user,item,rating\n"
         ("user,item,rating,date\na,b,4,soon\n", "line 2: 'soon' in date is not a date"),
         ("wer,was,note\na,b,4\n", r"no user column in its header \(wer, was, note\).*--columns"),
         ("user,movie_id,book_id,rating\na,b,c,4\n", "item could be movie_id .* or book_id"),
+        ("user,1,2\na,4,5\nb,3,1\n", "no item column"),
         ("1,2\n3,4\n", "line 1: found 2 columns"),
         ("1,2,3,4,5\n", "line 1: found 5 columns.*--columns"),
         ('{"user":1,"item":2,"rating":3}\n\n{"user":1,"item":3,"rating":"x"}', "line 3: 'x'"),
