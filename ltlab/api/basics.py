@@ -7,9 +7,9 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from ltlab import data as datasets
-from ltlab.data import DataOptions, Ratings
+from ltlab.data import Ratings
 from ltlab.evaluation import Candidate, Evaluation, Experiment, Protocol, evaluate_candidate
-from ltlab.evaluation.settings import check_settings, checked
+from ltlab.evaluation.settings import check_settings, checked, load_checked
 from ltlab.machine import job_count
 from ltlab.plugin import Component, Features, Learner, Registry, Strategy
 from ltlab.plugin.components import KINDS
@@ -20,7 +20,7 @@ Data: TypeAlias = str | Path | pd.DataFrame | Ratings
 
 def load(data: Data = "demo", **options: Any) -> Ratings:
     """Read and clean ratings. `options` are the data flags, such as `min_item_ratings=10`."""
-    return datasets.load(data, checked(DataOptions, options))
+    return load_checked(data, options)
 
 
 def describe(data: Data = "demo", **options: Any) -> dict[str, Any]:

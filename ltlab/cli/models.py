@@ -2,13 +2,13 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import ltlab
 from ltlab.cli import terminal
-from ltlab.cli.flags import Json, Name, StorePath, TrialNumber
+from ltlab.cli.flags import READING, Json, Name, StorePath, TrialNumber, with_flags
 from ltlab.cli.terminal import note, print_frame, print_json, records, say
 from ltlab.errors import LtlabError
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 SHOWN_ROWS = 10
 
 
+@with_flags({key: READING[key] for key in ("columns", "encoding", "dates", "sheet")})
 def predict(
     name: Name,
     pairs: Annotated[
@@ -26,26 +27,21 @@ def predict(
     output: Annotated[
         Path | None, typer.Option(metavar="FILE", help="CSV or Parquet [CSV on standard output].")
     ] = None,
-    columns: Annotated[
-        str | None, typer.Option(metavar="LIST", help="The file's user,item[,time] columns.")
-    ] = None,
     user: Annotated[str | None, typer.Option(metavar="ID", help="One user, with --item.")] = None,
     item: Annotated[str | None, typer.Option(metavar="ID", help="One item, with --user.")] = None,
     trial: TrialNumber = None,
     store: StorePath = None,
     json: Json = False,
+    **flags: Any,
 ) -> None:
     """Score a file of pairs, or explain one prediction."""
-    from ltlab.data import read_pairs
-
     if pairs is None and user is not None and item is not None and output is None:
         return _show(_model(name, store, trial).explain(user, item), json)
     if pairs is None or user is not None or item is not None:
         raise LtlabError("Give either --pairs FILE [--output FILE], or --user and --item.")
 
     terminal.require_writable(output, pairs)
-    wanted = read_pairs(pairs, columns)
-    table = _model(name, store, trial).predict(wanted)
+    table = _model(name, store, trial).predict(pairs, **flags)
     fallbacks = int(table["fallback"].sum())
     note([f"{len(table):,} pairs scored; {fallbacks:,} were fallbacks, such as for an unknown id."])
     if output:

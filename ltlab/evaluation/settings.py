@@ -6,12 +6,14 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from ltlab.data import DataOptions, Ratings, load
 from ltlab.errors import LtlabError, unknown
 from ltlab.plugin import Component, Features, Registry
 from ltlab.plugin.building import first_problem, referenced_kind, validate
 from ltlab.plugin.params import Parameters
 
 Settings = TypeVar("Settings", bound=BaseModel)
+TABLES = ("test", "users", "items")
 
 
 def checked(kind: type[Settings], values: Mapping[str, Any]) -> Settings:
@@ -24,6 +26,13 @@ def checked(kind: type[Settings], values: Mapping[str, Any]) -> Settings:
         where = error.errors()[0]["loc"]
         prefix = f"{where[0]} = {values.get(str(where[0]))!r}: " if where else ""
         raise LtlabError(f"{prefix}{first_problem(error)}.") from None
+
+
+def load_checked(source: Any, options: Mapping[str, Any]) -> Ratings:
+    """Load by the user's data options, of which the further tables may be DataFrames."""
+    tables = {key: value for key, value in options.items() if key in TABLES}
+    rest = {key: value for key, value in options.items() if key not in TABLES}
+    return load(source, checked(DataOptions, rest), **tables)
 
 
 def check_settings(

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,9 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ltlab.arrays import Ints
-from ltlab.data import Catalogue, read_pairs
+from ltlab.data import Catalogue, DataOptions, read_pairs
 from ltlab.errors import LtlabError
 from ltlab.evaluation.ranking import top_items
+from ltlab.evaluation.settings import checked
 from ltlab.plugin import NO_GROUP, Pairs, Pipeline
 
 UNKNOWN = ""
@@ -42,9 +44,13 @@ class Predictor:
     items: Catalogue
     tail_limit: int
 
-    def predict(self, pairs: pd.DataFrame | str | Path, columns: str | None = None) -> pd.DataFrame:
-        """`user`, `item`, `prediction` and `fallback`, a row for each pair in the same order."""
-        table = read_pairs(pairs, columns)
+    def predict(self, pairs: pd.DataFrame | str | Path, **options: Any) -> pd.DataFrame:
+        """`user`, `item`, `prediction` and `fallback`, a row for each pair in the same order.
+
+        `options` are `columns`, `encoding`, `dates` and `sheet`, as for ratings.
+        """
+        reading = checked(DataOptions, options)
+        table = read_pairs(pairs, reading.columns, reading)
         times = table["time"].to_numpy(np.float64) if "time" in table else None
         codes = Pairs(_codes(self.users, table["user"]), _codes(self.items, table["item"]), times)
         predictions = self.pipeline.predict(codes)

@@ -11,11 +11,11 @@ from pydantic import BeforeValidator, Field
 from ltlab.data import DataOptions
 from ltlab.errors import LtlabError
 from ltlab.evaluation import Protocol
-from ltlab.evaluation.settings import Settings, checked
+from ltlab.evaluation.settings import TABLES, checked
 from ltlab.secrets import redact
 
 MOST_TRIALS = 100_000
-PATHS = ("data", "test", "users", "items")
+PATHS = ("data", *TABLES)
 
 
 def split_names(value: Any) -> Any:
@@ -46,6 +46,9 @@ class StudyConfig(Protocol, DataOptions):
 
     data: Any = "demo"
     """A path or a name; from Python, also a DataFrame or loaded ratings."""
+    test: Any = None
+    users: Any = None
+    items: Any = None
     holdout: float = Field(0.1, ge=0, le=0.5)
     strategy: Names | None = Field(None, min_length=1)
     learner: Names | None = Field(None, min_length=1)
@@ -77,9 +80,13 @@ class StudyConfig(Protocol, DataOptions):
         }
         return json.loads(json.dumps(values | named, default=str))
 
-    def part(self, kind: type[Settings]) -> Settings:
-        """The settings that belong to a base class, such as `Protocol`."""
-        return kind(**{name: getattr(self, name) for name in kind.model_fields})
+    @property
+    def protocol(self) -> Protocol:
+        return Protocol(**{name: getattr(self, name) for name in Protocol.model_fields})
+
+    @property
+    def data_options(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in DataOptions.model_fields}
 
 
 def configure(file: str | Path | None, overrides: Mapping[str, Any]) -> StudyConfig:

@@ -8,8 +8,8 @@ from uuid import uuid4
 from ltlab import data as datasets
 from ltlab.data import Catalogue, DataOptions, Ratings
 from ltlab.errors import LtlabError
-from ltlab.evaluation import Buckets, Experiment, Protocol
-from ltlab.evaluation.settings import checked
+from ltlab.evaluation import Buckets, Experiment
+from ltlab.evaluation.settings import checked, load_checked
 from ltlab.machine import versions
 from ltlab.plugin import Registry
 from ltlab.store import Ledger, Origin, Store
@@ -27,11 +27,11 @@ class Round:
         self, config: StudyConfig, registry: Registry, earlier: Ledger | None = None
     ) -> None:
         planner = Planner(config, registry)
-        data = datasets.load(config.data, config.part(DataOptions))
+        data = load_checked(config.data, config.data_options)
         if earlier:
             data = _with_earlier_tables(data, earlier.data())
         self.config, self.earlier = config, earlier
-        self.experiment = Experiment(data, config.part(Protocol), registry)
+        self.experiment = Experiment(data, config.protocol, registry)
         self.plan = planner.plan(self.experiment.profile)
         self.budget = config.trials or self.plan.default_budget
         if earlier:
@@ -96,7 +96,7 @@ def reopen(ledger: Ledger, registry: Registry, trials: int | None) -> Experiment
     if state["finished"] and budget == state["budget"] and not state["timed_out"]:
         return None
     plan.require_installed(registry)
-    experiment = Experiment(ledger.data(), StudyConfig(**ledger.config).part(Protocol), registry)
+    experiment = Experiment(ledger.data(), StudyConfig(**ledger.config).protocol, registry)
     ledger.update_state(budget=budget, finished=False, outcome=None, timed_out=False)
     return experiment
 
