@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ltlab.plugin import Floats, Fold, Grouping, Ints, Learner, Model, Range, kernel, param
-from ltlab_learners.rows import Groups, Rows, columns_of, rows_of, sorted_by_variable
+from ltlab.plugin import Choice, Floats, Fold, Grouping, Ints, Learner, Model, Range, kernel, param
+from ltlab_learners.rows import Groups, Rows, columns_of, rows_of, sorted_by_variable, zero
 from ltlab_learners.splits import TOTAL, WEIGHT
 from ltlab_learners.trees import (
     LEAF,
@@ -35,7 +35,9 @@ class Bagging(Learner):
     leaf_ratings: int = param(
         2, "Fewest ratings in a leaf", ge=1, le=10**9, search=Range(1, 50, log=True)
     )
-    depth: int = param(0, "Most splits above a leaf; 0 is no limit", ge=0, le=10**9)
+    depth: int = param(
+        0, "Most splits above a leaf; 0 is no limit", ge=0, le=10**9, search=Choice((0, 2, 4, 8))
+    )
     pruning_folds: int = param(
         3, "One part in this many of a sample prunes the tree", ge=2, le=100, search=Range(2, 5)
     )
@@ -71,7 +73,7 @@ def _fit_groups(
     forest: Nodes,
     roots: Ints,
 ) -> int:
-    used = int(np.int64(0))
+    used = zero()
     for group in range(len(roots)):
         np.random.seed(seeds[group])
         chosen = rows_of(rows, groups, group)
@@ -114,7 +116,7 @@ def _drawn_only(order: Ints, copies: Floats) -> Ints:
 @kernel
 def _prune(nodes: Nodes, sums: Floats, columns: Floats, held: Floats) -> None:
     """Make a leaf of each subtree that does not lower the error on the `held` copies of rows."""
-    origin, root = columns[-1, 0], int(np.int64(0))
+    origin, root = columns[-1, 0], zero()
     weights, totals, errors = np.zeros(len(nodes)), np.zeros(len(nodes)), np.zeros(len(nodes))
     for row in range(len(held)):
         if held[row]:

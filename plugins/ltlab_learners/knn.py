@@ -141,7 +141,7 @@ def _average(columns: Floats, found: Ints, distances: Floats, last: float, weigh
             if weighting == INVERSE:
                 weight = 1 / (difference + 0.001)
             elif weighting == SIMILARITY:
-                weight = 1 - difference
+                weight = max(1 - difference, 1e-12)  # All rows may be as far as can be.
             weights += weight
             total += weight * columns[-1, row]
     return total / weights

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
-from ltlab.plugin import Choice, Floats, Fold, Grouping, Ints, Range, kernel, param
+from ltlab.plugin import Choice, Floats, Fold, Grouping, Ints, kernel, param
 from ltlab_learners.lazy import LazyLearner, admit, query_rows, range_factor
 from ltlab_learners.rows import (
     Groups,
@@ -18,6 +18,7 @@ from ltlab_learners.rows import (
     rows_of,
     sort_entries,
     sorted_by_variable,
+    zero,
 )
 from ltlab_learners.splits import TIED, variance_gain
 from ltlab_learners.trees import threshold
@@ -91,7 +92,7 @@ def _answer(
     shape: int,
 ) -> Floats:
     answers = np.empty(len(queries))
-    first, split, last = np.int64(0), rows.by_user.shape[1], queries.shape[1]
+    first, split, last = zero(), rows.by_user.shape[1], queries.shape[1]
     for group in range(len(starts) - 1):
         if starts[group] == starts[group + 1]:
             continue

@@ -7,7 +7,15 @@ import numpy as np
 from ltlab.plugin import Floats, Fold, Grouping, Ints, Learner, Model, Pairs, Range, kernel, param
 from ltlab_learners.linear import LinearModel
 from ltlab_learners.regression import absorb, regress_selecting
-from ltlab_learners.rows import Groups, Rows, columns_of, rows_of, sort_entries, sorted_by_variable
+from ltlab_learners.rows import (
+    Groups,
+    Rows,
+    columns_of,
+    rows_of,
+    sort_entries,
+    sorted_by_variable,
+    zero,
+)
 from ltlab_learners.splits import WEIGHT
 from ltlab_learners.trees import (
     LEAF,
@@ -93,7 +101,7 @@ def _fit_groups(
     roots: Ints,
     leaf_models: Floats,
 ) -> tuple[int, int]:
-    used = leaves = int(np.int64(0))
+    used = leaves = zero()
     for group in range(len(roots)):
         chosen = rows_of(rows, groups, group)
         columns = columns_of(rows, chosen)
@@ -110,7 +118,7 @@ def _fit_groups(
 def _fit_and_prune(nodes: Nodes, sums: Floats, columns: Floats, prune: bool) -> Floats:
     """Each node's model, from the bottom up. A stack holds the moments of finished subtrees."""
     size, unread = columns.shape
-    by_leaf, root = np.empty(unread, np.int64), int(np.int64(0))
+    by_leaf, root = np.empty(unread, np.int64), zero()
     for row in range(unread):
         by_leaf[row] = leaf_of(nodes, root, columns, row) << 32 | row
     sort_entries(by_leaf)
@@ -175,7 +183,7 @@ def _smooth(
     while waiting:
         node = waiting.pop()
         if nodes[node]["variable"] != LEAF:
-            for child in (node + 1, node + np.int64(nodes[node]["right"])):
+            for child in (node + 1, node + nodes[node]["right"]):
                 parents[child] = node
                 waiting.append(child)
             continue

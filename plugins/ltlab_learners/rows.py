@@ -55,6 +55,12 @@ def _ranks(table: Floats) -> Floats:
 
 
 @kernel
+def zero() -> int:
+    """A first value for a counter. Passing on a literal 0 would compile the callee twice."""
+    return int(np.int64(0))
+
+
+@kernel
 def rows_of(rows: Rows, groups: Groups, group: int) -> Ints:
     """The numbers of one group's rows."""
     items = groups.items[groups.starts[group] : groups.starts[group + 1]]
@@ -127,7 +133,7 @@ def sort_entries(entries: Ints) -> None:
         for digit in range(mask):
             starts[digit + 1] += starts[digit]
         for entry in unsorted:
-            digit = entry >> shift & mask
+            digit = int(entry >> shift & mask)
             entries[starts[digit]] = entry
             starts[digit] += 1
         shift += bits

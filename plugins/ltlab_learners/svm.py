@@ -7,7 +7,7 @@ from ltlab_learners.linear import LinearModel, solve_ridge
 from ltlab_learners.rows import Groups, Rows, columns_of, rows_of, scale_to_range
 
 GAP = 1e-7
-"""The duality gap at which to stop, for each row and as a share of C."""
+"""The duality gap at which to stop, for each row. It shrinks with a C below 1."""
 MOST_STEPS = 200
 USUAL_STEPS = 20
 MULTIPLIER, SLACK, LOSS = range(3)
@@ -24,7 +24,7 @@ class SupportVectors(Learner):
     independent = True
 
     c: float = param(
-        1.0, "The weight of the errors", ge=1e-6, le=1e6, search=Range(0.01, 100.0, log=True)
+        1.0, "The weight of the errors", ge=1e-6, le=1e4, search=Range(0.01, 100.0, log=True)
     )
     epsilon: float = param(
         0.001,
@@ -80,7 +80,7 @@ def _minimise(columns: Floats, c: float, epsilon: float) -> Floats:
     length = 0.5
     for _ in range(MOST_STEPS):
         gap = _mean_gap(state, c)
-        if gap < GAP * c / 4:
+        if gap < GAP * min(c, 1.0) / 4:
             break
         # After a short step, aim nearer the path.
         target = gap * max((1 - length) ** 2, 0.05)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ltlab.plugin import Floats, Ints, Pairs, Variables, kernel
+from ltlab_learners.rows import zero
 from ltlab_learners.splits import SQUARES, TOTAL, WEIGHT, best_cut, list_cuts, partition
 
 NODE = np.dtype([("variable", np.int32), ("right", np.int32), ("value", np.float64)], align=True)
@@ -61,7 +62,7 @@ def grow(order: Ints, columns: Floats, terms: Floats, growth: Growth) -> tuple[N
         squares += terms[row, SQUARES]
     least_variance = growth.variance_share * (squares / weight - (total / weight) ** 2)
 
-    count = np.int64(0)
+    count = zero()
     waiting = [(count, size, count, count - 1, (weight, total, squares))]
     while waiting:
         start, stop, depth, right_of, (weight, total, squares) = waiting.pop()
