@@ -18,6 +18,7 @@ from ltlab.errors import LtlabError
 from ltlab.machine import mlflow_environment, versions
 from ltlab.secrets import without_credentials
 from ltlab.store import Ledger, Store
+from ltlab.study.view import view_name
 
 HOST = "127.0.0.1"
 USUAL_PORT = 5000
@@ -55,13 +56,7 @@ def ui(
 def runs_link(address: str, ledger: Ledger) -> str:
     if (experiment := ledger.state.get("experiment_id")) is None:
         return address
-    view = {
-        "workflowType": "machine_learning",
-        "orderByKey": "metrics.`score`",
-        "orderByAsc": "true",
-    }
-    if ledger.round > 1:  # Scores on different data do not rank together.
-        view["searchFilter"] = f"tags.`ltlab.round` = '{ledger.round}'"
+    view = {"workflowType": "machine_learning", "viewStateShareKey": view_name(ledger)}
     return f"{address.rstrip('/')}/#/experiments/{experiment}/runs?{urlencode(view)}"
 
 

@@ -19,6 +19,7 @@ from ltlab.machine import mlflow_environment, versions
 from ltlab.store import Ledger, Store, Trial
 from ltlab.store.files import remove
 from ltlab.study.databases import opened_safely, reporting_failures
+from ltlab.study.view import view_tag
 
 os.environ.update(mlflow_environment())
 
@@ -26,6 +27,8 @@ import mlflow
 from mlflow.entities import Metric, Param, RunTag
 
 CHOICES = ("best", "practical_best")
+NOTE = "mlflow.note.content"
+REPORT_LINK = "[Open the report]"
 
 
 class Tracker:
@@ -49,6 +52,7 @@ class Tracker:
         """Create or find the experiment and log what it lacks. Returns the trials with run ids."""
         with self._failures():
             self.experiment_id = self._open_experiment()
+            self.client.set_experiment_tag(self.experiment_id, *view_tag(self._ledger))
             runs = self._search(f"tags.`ltlab.round` = '{self._ledger.round}'")
         self._runs = {run.data.tags["ltlab.trial"]: run.info for run in runs}
         self._ledger.update_state(experiment_id=self.experiment_id)
@@ -111,8 +115,16 @@ class Tracker:
         ledger.update_state(summary_run_id=run_id)
 
     def log_report(self, folder: Path) -> None:
+        """The summary run has no score and so comes last; the experiment's note links to it."""
+        experiment_id, run_id = map(self._ledger.state.get, ("experiment_id", "summary_run_id"))
         with self._failures():
-            self.client.log_artifacts(self._ledger.state["summary_run_id"], str(folder))
+            self.client.log_artifacts(run_id, str(folder))
+            note = self.client.get_experiment(experiment_id).tags.get(NOTE, "")
+            link = (
+                f"{REPORT_LINK}(#/experiments/{experiment_id}/runs/{run_id}/artifacts/report.html)"
+            )
+            own = [line for line in note.splitlines() if not line.startswith(REPORT_LINK)]
+            self.client.set_experiment_tag(experiment_id, NOTE, "\n".join([link, *own]))
 
     def log_model(self, trial: Trial, folder: Path) -> str:
         """Attach a saved model to the trial's run, and return its URI."""
