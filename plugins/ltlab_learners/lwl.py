@@ -96,7 +96,11 @@ def _answer(
     for group in range(len(starts) - 1):
         if starts[group] == starts[group + 1]:
             continue
-        chosen = rows_of(rows, groups, group)
+        # Users far outnumber items in sparse data, so theirs are the numbers to read in sequence.
+        by_item = rows_of(rows, groups, group)
+        chosen = _sorted_entries(rows.user_rows, by_item)
+        for place, entry in enumerate(chosen):
+            chosen[place] = by_item[np.uint32(entry)]
         users = _side(rows, ranked, chosen, rows.user_rows, (first, split))
         items = _side(rows, ranked, chosen, rows.item_rows, (split, last))
         ratings = columns_of(rows, chosen)[-1]
@@ -110,11 +114,18 @@ def _answer(
 
 
 @kernel
-def _side(rows: Rows, ranked: Rows, chosen: Ints, codes: Ints, variables: tuple[int, int]) -> Side:
+def _sorted_entries(codes: Ints, chosen: Ints) -> Ints:
+    """`code << 32 | place in chosen`, in rising order."""
     entries = np.empty(len(chosen), np.int64)
     for place, row in enumerate(chosen):
         entries[place] = np.int64(codes[row]) << 32 | place
     sort_entries(entries)
+    return entries
+
+
+@kernel
+def _side(rows: Rows, ranked: Rows, chosen: Ints, codes: Ints, variables: tuple[int, int]) -> Side:
+    entries = _sorted_entries(codes, chosen)
     points, examples = np.empty(len(chosen), np.uint32), np.empty(len(chosen), np.int64)
     count = 0
     for place, entry in enumerate(entries):

@@ -9,7 +9,7 @@ from ltlab_learners.rows import Groups, Rows, columns_of, rows_of, scale_to_rang
 GAP = 1e-7
 """The duality gap at which to stop, for each row. It shrinks with a C below 1."""
 MOST_STEPS = 200
-USUAL_STEPS = 20
+USUAL_STEPS = 25
 MULTIPLIER, SLACK, LOSS = range(3)
 
 
