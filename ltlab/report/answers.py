@@ -41,8 +41,10 @@ def _problem(study: Evidence) -> Iterator[str]:
         f"The tail is the {tail.mean():.0%} of items that have at most {limit:,} ratings; they "
         f"hold {study.ratings[tail].sum() / study.ratings.sum():.0%} of all ratings."
     )
-    under = "With a model for each item" if study.yardstick else "No each-item candidate finished."
-    yield f"{under} ({trial.label})," if study.yardstick else f"{under} Under {trial.label},"
+    if study.yardstick:
+        yield f"With a model for each item ({trial.label}),"
+    else:
+        yield f"No each-item candidate finished. Under {trial.label},"
     yield f"RMSE is {in_tail:.4f} in the tail and {in_head:.4f} in the head."
 
 
@@ -55,6 +57,8 @@ def _remedy(study: Evidence) -> Iterator[str]:
     if searched is not chosen:
         yield f"Apart from the closing learners it is {_named(searched)}."
     yield _grouping_in_words(searched)
+    if study.grouped and study.grouped is not searched:
+        yield f"The best that does is {_named(study.grouped)}."
     if chosen is not study.best:
         reason = study.outcome["rules"][study.ledger.config["rule"]]["reason"]
         yield f"The lowest error is that of {_named(study.best)}. {reason}"
@@ -137,10 +141,11 @@ def _cost(study: Evidence) -> Iterator[str]:
     for trial in _subjects(study):
         cost, ratio = trial.metrics["cost"], ""
         if (other := study.yardstick) and other is not trial and other.metrics["cost"]:
-            times = float(f"{cost / other.metrics['cost']:.2g}")
-            ratio = f", {times:,g} times as many as a model for each item"
+            times = cost / other.metrics["cost"]
+            share = f"{times:,.1f} times" if times >= 1 else f"{times:.1%} of"
+            ratio = f", {share} those of a model for each item"
         yield f"Trial {trial.number} takes about {compact(cost)} operations to train{ratio};"
-        yield f"its cross-validation took {trial.metrics['seconds']:.1f} s."
+        yield f"its cross-validation took {trial.metrics['seconds']:,.2f} s."
     if len(study.ranked) > 1:
         yield study.outcome["rules"]["cheapest"]["reason"]
 

@@ -13,9 +13,8 @@ from ltlab.wording import cell, compact, p_value
 Row = Mapping[str, Any]
 SIGNED = "{:+.4f}".format
 FORMATS: dict[str, Callable[[Any], str]] = {
-    "trial": str,
+    **dict.fromkeys(("trial", "best", "chosen", "compared"), str),
     "cost": compact,
-    "seconds": "{:.1f}".format,
     "p": p_value,
     "p_holm": p_value,
     "difference": SIGNED,

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 from matplotlib import style
-from matplotlib.axis import Axis
+from matplotlib.axis import Axis, XAxis
 from matplotlib.figure import Figure
+from matplotlib.scale import FuncScale
 from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
 
 from ltlab.arrays import Floats
@@ -27,7 +28,7 @@ DASHES = ("-", "--", "-.", ":")
 STYLE: dict[str, Any] = {
     "figure.figsize": (7.2, 3.3),
     # Fixed margins: an automatic layout would take as long again as the drawing.
-    "figure.subplot.left": 0.095,
+    "figure.subplot.left": 0.11,
     "figure.subplot.right": 0.76,
     "figure.subplot.bottom": 0.15,
     "figure.subplot.top": 0.96,
@@ -39,6 +40,7 @@ STYLE: dict[str, Any] = {
     "axes.formatter.useoffset": False,
     "grid.color": "#e8e8e8",
     "legend.frameon": False,
+    "legend.labelspacing": 0.65,
     "lines.linewidth": 1.3,
     "lines.markersize": 4,
     "text.parse_math": False,
@@ -81,13 +83,13 @@ def look(place: int, markers: bool = True, lines: bool = True) -> dict[str, Any]
 
 def count_scale(axis: Axis) -> None:
     """A logarithmic scale that has room for 0. Call it after plotting."""
-    axes: Any = axis.axes
     low, high = axis.get_data_interval()
     ends = np.log1p([max(low, 0), max(high, low + 1)])
     low, high = np.expm1(ends + np.array([-0.04, 0.04]) * np.ptp(ends))
-    getattr(axes, f"set_{axis.axis_name}scale")("function", functions=(_log1p, np.expm1))  # type: ignore[attr-defined]
-    axis.set_view_interval(low, high, ignore=True)
-    getattr(axes, f"set_autoscale{axis.axis_name}_on")(False)  # type: ignore[attr-defined]
+    name = "x" if isinstance(axis, XAxis) else "y"
+    axis.axes.set(
+        **{f"{name}scale": FuncScale(axis, (_log1p, np.expm1)), f"{name}lim": (low, high)}
+    )
     rounds = np.concatenate([[0], EDGES, EDGES * 1e9])
     for choices in (rounds, np.append(0, rounds[1::3]), np.append(0, rounds[1::9])):
         ticks = choices[(low <= choices) & (choices <= high)]
@@ -120,5 +122,5 @@ class RankBins:
             count_scale(axis)
 
 
-def _log1p(values: Floats) -> Floats:
+def _log1p(values: Any) -> Floats:
     return np.log1p(np.maximum(values, -0.99))

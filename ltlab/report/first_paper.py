@@ -38,9 +38,9 @@ def first_paper(study: Evidence) -> Iterator[Block]:
     yield from _table_1(paper_tests.correlations(study, settings))
     yield from _strategies_by_rank(study, paired[0])
     total = paper_tests.against_each_item(study, settings, Role.TOTAL_CLUSTERING)
-    yield from _verdicts("table-2", "Table 2. TC against EI, on all items", "tc", total)
+    yield from _verdicts("table-2", "TC against EI on all items (the paper's Table 2)", "tc", total)
     tails = paper_tests.against_each_item(study, settings, Role.CLUSTERED_TAIL)
-    yield from _verdicts("table-3", "Table 3. CT against EI, on the tail", "ct", tails)
+    yield from _verdicts("table-3", "CT against EI on the tail (the paper's Table 3)", "ct", tails)
     yield from _improvements([row for row in tails if row["measure"] == "rmse"])
     yield from _cut_and_clusters(settings)
     yield from _best_histogram(paper_tests.choices(study, settings))
@@ -111,11 +111,13 @@ def _table_1(rows: list[Record]) -> Iterator[Block]:
                 | {f"below_{limit}": sum(r < limit for r in negative) for limit in STRENGTHS}
             )
     caption = (
-        "Table 1. EI models whose error falls with popularity, by Pearson's r over items, and over "
-        "the mean error at each rating count."
+        "EI models whose error falls with popularity (the paper's Table 1), by Pearson's r over "
+        "items, and over the mean error at each rating count."
     )
     yield Table.of("table-1", caption, counts)
-    yield Table.of("table-1-tests", "The correlations counted in Table 1.", rows, shown=False)
+    yield Table.of(
+        "table-1-tests", "Each EI model's correlation of error with popularity.", rows, shown=False
+    )
 
 
 def _verdicts(name: str, title: str, strategy: str, rows: list[Record]) -> Iterator[Block]:
@@ -202,7 +204,7 @@ def _best_histogram(choices: list[paper_tests.Choice]) -> Iterator[Block]:
     counts = {kind: [tally[name] for name in names] for kind, tally in tallies.items()}
 
     def draw(axes: Axes) -> None:
-        axes.set_position((0.095, 0.25, 0.665, 0.71))
+        axes.set_position((0.11, 0.25, 0.65, 0.71))
         _bars(axes, np.arange(len(names)), {kinds[kind]: counts[kind] for kind in kinds}, 1)
         axes.set_xticks(range(len(names)), names, rotation=90 * (len(names) > 7))
         axes.set(xlabel="Cut and cluster count", ylabel="Times chosen")
@@ -245,7 +247,11 @@ def _bars(axes: Axes, centres: Any, series: Mapping[str, Any], room: float) -> N
     width = 0.84 * room / len(series)
     for place, (label, heights) in enumerate(series.items()):
         shifted = centres + (place - (len(series) - 1) / 2) * width
-        style = {"color": COLOURS[place], "hatch": HATCHES[place], "edgecolor": "white"}
+        style: dict[str, Any] = {
+            "color": COLOURS[place],
+            "hatch": HATCHES[place],
+            "edgecolor": "white",
+        }
         axes.bar(shifted, heights, width, label=label, linewidth=0, **style)
     axes.grid(visible=False, axis="x")
     axes.yaxis.set_major_locator(MaxNLocator(6, integer=True))

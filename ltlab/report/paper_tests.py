@@ -139,7 +139,7 @@ def _contests(
             trials = [replace(t, score=t.metrics[f"item_{measure}"]) for t in setting.clustered]
             best = ranked(trials)[0]
             rival = paper_rival(best, trials) if clusters_everything(best) else None
-            yield measure, best, rival, rival and study.judge.compare(rival, best, measure)
+            yield measure, best, rival, study.judge.compare(rival, best, measure) if rival else None
 
 
 def _pearson(x: Floats, y: Floats) -> Record:

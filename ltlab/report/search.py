@@ -16,10 +16,10 @@ from ltlab.store import Origin, Trial
 FEWEST_FOR_IMPORTANCE = 20
 MOST_PARAMETERS = 12
 RINGS = {
-    "best": ("o", 11),
-    "practical best": ("s", 14),
-    "grouped best": ("^", 13),
-    "grouped practical best": ("D", 13),
+    "best": ("o", 10),
+    "practical best": ("s", 12),
+    "grouped best": ("^", 11),
+    "grouped practical best": ("D", 10),
 }
 
 
@@ -160,7 +160,7 @@ def _importance(study: Evidence) -> Iterator[Block]:
             "How much each parameter decides whether a trial is in the best tenth (PED-ANOVA)."
         )
         yield Chart("importance", caption, draw)
-        columns = {"parameter": shares.keys(), "importance": shares.values()}
+        columns = {"parameter": list(shares), "importance": list(shares.values())}
         yield Table.of_columns("importance", caption, columns)
 
 

@@ -21,9 +21,12 @@ def choices(study: Evidence) -> Iterator[Block]:
         "difference, its 95% interval and p are for the compared trial minus the best.",
         (
             {"among": among if study.outcome["grouped"] else None, "rule": rule}
-            | {"best": str(contest["best"]), "chosen": str(verdict["trial"])}
-            | {"compared": str(verdict["compared"])}
-            | {key: verdict[key] for key in (*TESTED, "reason")}
+            | {"best": contest["best"], "chosen": verdict["trial"]}
+            | {
+                key: None if verdict["compared"] == contest["best"] else verdict[key]
+                for key in ("compared", *TESTED)
+            }
+            | {"reason": verdict["reason"]}
             for among, contest in contests.items()
             if contest
             for rule, verdict in contest["rules"].items()
