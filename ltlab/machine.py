@@ -1,10 +1,11 @@
-"""What this installation has: cores and library versions."""
+"""What this installation has: cores, memory and library versions."""
 
 import os
 import platform
 from collections.abc import Iterable
 from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
 
 from ltlab.errors import LtlabError
 
@@ -13,15 +14,24 @@ ONE_THREAD = {f"{pool}_NUM_THREADS": "1" for pool in ("OMP", "OPENBLAS", "MKL", 
 LIBRARIES = ("ltlab", "numpy", "scipy", "numba", "pandas", "scikit-learn", "lightgbm", "optuna")
 
 
-def job_count(jobs: int | None) -> int:
-    """All the cores that this process may use, unless told otherwise."""
+def job_count(jobs: int | None, bytes_each: int = 1) -> int:
+    """Unless told otherwise, all the cores that this process may use and has the memory for."""
     if jobs is None or jobs == -1:
         from joblib import cpu_count
 
-        return cpu_count()
+        return max(min(cpu_count(), int(0.8 * total_memory() / bytes_each)), 1)
     if jobs < 1:
         raise LtlabError(f"--jobs must be at least 1, not {jobs}.")
     return jobs
+
+
+def total_memory() -> int:
+    import psutil
+
+    total = psutil.virtual_memory().total
+    with suppress(OSError, ValueError):  # No container, or one without a limit.
+        total = min(total, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return total
 
 
 def versions(plugins: Iterable[str] = ()) -> dict[str, str]:

@@ -14,7 +14,7 @@ from ltlab.machine import job_count
 from ltlab.model import Recipe
 from ltlab.plugin import Registry
 from ltlab.store import Ledger, Trial
-from ltlab.study.databases import Servers
+from ltlab.study.databases import Servers, StoreFailure
 from ltlab.study.pool import LocalWorkers, Workers
 from ltlab.study.worker import Setup
 
@@ -66,8 +66,9 @@ def run_round(ledger: Ledger, experiment: Experiment, resources: Resources, is_n
             optuna_log = stack.enter_context(closing(OptunaLog(ledger, servers.optuna)))
             tracker.require_name()
             optuna_log.require_name()
-        except LtlabError:
-            if is_new:  # A wrong address or a name in use leaves nothing behind.
+        except LtlabError as error:
+            # A wrong address or a name in use leaves nothing behind.
+            if is_new and not isinstance(error, StoreFailure):
                 ledger.store.discard(ledger.study_folder if ledger.round == 1 else ledger.folder)
             raise
         runner = Runner(ledger, experiment, workers, tracker, optuna_log, resources.progress)
@@ -107,7 +108,7 @@ def _workers(ledger: Ledger, experiment: Experiment, resources: Resources) -> Wo
         experiment.data, experiment.protocol, experiment.registry, resources.cache_mb << 20
     )
     if resources.scheduler is None:
-        return LocalWorkers(setup, job_count(resources.jobs))
+        return LocalWorkers(setup, job_count(resources.jobs, setup.worker_bytes))
     try:
         from ltlab.study.cluster import DaskWorkers
     except ImportError:

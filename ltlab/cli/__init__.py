@@ -52,6 +52,8 @@ def main() -> None:
         build_app()(prog_name="ltlab")
     except LtlabError as error:
         _fail(str(error))
+    except MemoryError:
+        _fail("Out of memory. Use fewer --jobs, or less data.")
     except OSError as error:
         _fail(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}.")
 

@@ -1,5 +1,6 @@
 """`ltlab study` and `ltlab ui`."""
 
+import shlex
 import signal
 import sys
 import time
@@ -29,6 +30,8 @@ from ltlab.cli.flags import (
 )
 from ltlab.cli.terminal import note, print_json, print_table, say, say_unbroken
 from ltlab.errors import LtlabError
+from ltlab.store import Store
+from ltlab.store.summary import overview
 from ltlab.wording import interval, p_value
 
 TRIALS: Flags = {"trials": (int, "N", "The budget of trials [100, or the whole grid].")}
@@ -71,14 +74,14 @@ def create(
     """Search candidates, log each to MLflow, and name the practical best."""
     flags |= {"set": assignments(set), "search": assignments(search, "--search")}
     flags["report"] = False if no_report else None
-    _run(lambda **more: ltlab.create_study(name, store=store, **flags, **more), name, json)
+    _run(lambda **more: ltlab.create_study(name, store=store, **flags, **more), name, store, json)
 
 
 @with_flags({"trials": (int, "TOTAL", "Extend the study to this many trials.")}, RESOURCES)
 def resume(name: Name, store: StorePath = None, json: Json = False, **flags: Any) -> None:
     """Finish an interrupted study, or extend a finished one."""
     study = ltlab.open_study(name, store)
-    _run(lambda **more: study.resume(**flags, **more), name, json)
+    _run(lambda **more: study.resume(**flags, **more), name, store, json)
 
 
 @with_flags({"trials": (int, "N", "The budget [a quarter of the first].")}, RESOURCES, READING)
@@ -93,14 +96,11 @@ def update(
 ) -> None:
     """Re-tune on new data, starting from the best candidates so far."""
     study = ltlab.open_study(name, store)
-    _run(lambda **more: study.update(data, **flags, **more), name, json)
+    _run(lambda **more: study.update(data, **flags, **more), name, store, json)
 
 
 def list_studies(store: StorePath = None, json: Json = False) -> None:
     """List the studies in the store."""
-    from ltlab.store import Store
-    from ltlab.store.summary import overview
-
     opened = Store(store)
     studies = [overview(ledger) for ledger in opened.ledgers()]
     if json:
@@ -157,7 +157,7 @@ def compare(
 ) -> None:
     """Set trials side by side with their paired test, or studies without one."""
     name, *rest = names
-    if not all(word.isdecimal() for word in rest):
+    if not all(word.isdecimal() and not Store(store).has(word) for word in rest):
         table = ltlab.compare_studies(*names, store=store)
         if json:
             return print_json({"studies": terminal.records(table)})
@@ -230,16 +230,15 @@ def ui(
             time.sleep(60)
 
 
-def _run(work: Callable[..., "ltlab.Study"], name: str, json: bool) -> None:
-    import shlex
-
+def _run(work: Callable[..., "ltlab.Study"], name: str, store: Path | None, json: bool) -> None:
     from ltlab.cli.progress import showing_progress
 
     try:
         with showing_progress() as progress:
             study = work(progress=progress)
     except KeyboardInterrupt:
-        note([f"Interrupted. Finished trials are kept: ltlab study resume {shlex.quote(name)}"])
+        kept = f"Finished trials are kept: ltlab study resume {shlex.quote(name)}"
+        note([f"Interrupted. {kept if Store(store).has(name) else 'Nothing was stored yet.'}"])
         sys.exit(130)
     _print(study, json)
     if study.status == "failed":

@@ -1,12 +1,9 @@
 """Refusing work that cannot fit in memory."""
 
-import contextlib
 import os
-from pathlib import Path
-
-import psutil
 
 from ltlab.errors import LtlabError
+from ltlab.machine import total_memory
 
 LIMIT_VARIABLE = "LTLAB_MEMORY_GB"
 
@@ -26,8 +23,5 @@ def _limit() -> float:
             return float(stated) * 1e9
         except ValueError:
             raise LtlabError(f"{LIMIT_VARIABLE} must be a number, not {stated!r}.") from None
-    total = psutil.virtual_memory().total
-    with contextlib.suppress(OSError, ValueError):  # No container, or one without a limit.
-        total = min(total, int(Path("/sys/fs/cgroup/memory.max").read_text()))
     # Folds run side by side, so one may not take everything.
-    return total / 3
+    return total_memory() / 3

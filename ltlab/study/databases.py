@@ -18,6 +18,10 @@ Opened = TypeVar("Opened")
 VARIABLES = {"tracking": "MLFLOW_TRACKING_URI", "optuna": "LTLAB_OPTUNA_STORAGE"}
 
 
+class StoreFailure(LtlabError):
+    """The store itself could not be written, as on a full disk. The study can be resumed."""
+
+
 @dataclass(frozen=True)
 class Servers:
     """Where a study is logged. None is the store's own database."""
@@ -85,7 +89,8 @@ def reporting_failures(what: str, where: object) -> Iterator[None]:
         raise
     except Exception as error:
         cause = (str(error).strip().splitlines() or [type(error).__name__])[0]
-        raise LtlabError(redact(f"{what} at {where} failed: {cause}")) from None
+        kind = StoreFailure if isinstance(where, Path) else LtlabError
+        raise kind(redact(f"{what} at {where} failed: {cause}")) from None
 
 
 def _back_up(path: Path, backup: Path) -> None:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import asdict
+from functools import lru_cache
 from typing import Any
 
 from ltlab.evaluation import Comparison, compare
@@ -17,11 +18,15 @@ class Judge:
     def __init__(self, ledger: Ledger) -> None:
         self.ledger = ledger
         self.measure = "mae" if ledger.config["objective"].endswith("mae") else "rmse"
+        # One side of most comparisons is the same trial.
+        self._errors = lru_cache(4)(
+            lambda number, measure: ledger.item_errors(ledger.trial(number), [measure, "in_tail"])
+        )
 
     def compare(self, first: Trial, second: Trial, measure: str | None = None) -> Comparison:
         """On per-item errors. CT against EI, all else being equal, uses only CT's tail."""
         measure = measure or self.measure
-        errors = [self.ledger.item_errors(one, [measure, "in_tail"]) for one in (first, second)]
+        errors = [self._errors(one.number, measure) for one in (first, second)]
         values = [table[measure].to_numpy() for table in errors]
         roles = [first.strategy_role, second.strategy_role]
         if first.model_key == second.model_key and {*roles} == {

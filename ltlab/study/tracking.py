@@ -25,6 +25,7 @@ os.environ.update(mlflow_environment())
 
 import mlflow
 from mlflow.entities import Metric, Param, RunTag
+from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
 CHOICES = ("best", "practical_best")
 NOTE = "mlflow.note.content"
@@ -83,7 +84,7 @@ class Tracker:
                     ledger.item_errors_path(trial), Path(scratch, "item_errors.parquet")
                 )
                 _write_summary(trial.metrics, Path(scratch, "summary.csv"))
-                self.client.log_artifacts(run_id, scratch)
+                self._upload(Path(scratch), self._runs[str(trial.number)].artifact_uri)
             self.client.set_terminated(run_id, trial.status.upper(), stamp)
         trial = replace(trial, run_id=run_id)
         ledger.save_trial(trial)
@@ -92,7 +93,7 @@ class Tracker:
     def log_outcome(self, outcome: Mapping[str, Any] | None) -> None:
         """Tag the chosen runs, and give the summary run the selection and the holdout scores."""
         ledger, stamp = self._ledger, int(time.time() * 1000)
-        with self._failures():
+        with self._failures(), tempfile.TemporaryDirectory() as scratch:
             run_id = self._run("summary", "summary", time.time())
             for choice in CHOICES:
                 for run in self._search(f"tags.`ltlab.{choice}` = 'true'"):
@@ -109,8 +110,12 @@ class Tracker:
                     for measure in ("rmse", "mae")
                 ]
                 self._log(run_id, metrics, {}, {})
-                self.client.log_dict(run_id, dict(outcome), "selection.json")
-            self.client.log_dict(run_id, ledger.setup | {"plan": None}, "study.json")
+            for name, document in (
+                ("selection", outcome),
+                ("study", ledger.setup | {"plan": None}),
+            ):
+                Path(scratch, f"{name}.json").write_text(json.dumps(document, indent=2))
+            self._upload(Path(scratch), self._runs["summary"].artifact_uri)
             self.client.set_terminated(run_id)
         ledger.update_state(summary_run_id=run_id)
 
@@ -118,7 +123,7 @@ class Tracker:
         """The summary run has no score and so comes last; the experiment's note links to it."""
         experiment_id, run_id = map(self._ledger.state.get, ("experiment_id", "summary_run_id"))
         with self._failures():
-            self.client.log_artifacts(run_id, str(folder))
+            self._upload(folder, self.client.get_run(run_id).info.artifact_uri)
             note = self.client.get_experiment(experiment_id).tags.get(NOTE, "")
             link = (
                 f"{REPORT_LINK}(#/experiments/{experiment_id}/runs/{run_id}/artifacts/report.html)"
@@ -134,7 +139,7 @@ class Tracker:
             found = self.client.search_logged_models([experiment_id], query)
             model = found[0] if found else None
             model = model or self.client.create_logged_model(experiment_id, "model", trial.run_id)
-            self.client.log_model_artifacts(model.model_id, str(folder))
+            self._upload(folder, model.artifact_location)
             self.client.finalize_logged_model(model.model_id, "READY")
             return f"models:/{model.model_id}"
 
@@ -202,6 +207,10 @@ class Tracker:
             [RunTag(key, str(value)) for key, value in tags.items() if value is not None],
             synchronous=True,
         )
+
+    def _upload(self, folder: Path, address: str) -> None:
+        # The client's own calls remember a run's address, which goes stale when a store is copied.
+        get_artifact_repository(address, self.client.tracking_uri).log_artifacts(str(folder))
 
     def _failures(self) -> Any:
         return reporting_failures("MLflow", self._url or self._ledger.store.root)

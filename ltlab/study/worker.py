@@ -28,6 +28,11 @@ class Setup:
     registry: Registry
     cache_bytes: int
 
+    @property
+    def worker_bytes(self) -> int:
+        """Roughly what one worker holds: its libraries, its cache and a fold in the making."""
+        return 400_000_000 + self.cache_bytes + 150 * len(self.data)
+
     def experiment(self) -> Experiment:
         return Experiment(self.data, self.protocol, self.registry, Cache(self.cache_bytes))
 

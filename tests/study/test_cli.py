@@ -70,7 +70,7 @@ def test_show_as_json_and_in_80_columns(cli, finished_study, store):
 def test_show_and_help_load_no_heavy_library(finished_study, store):
     script = (
         "import atexit, sys; from ltlab.cli import main;"
-        "atexit.register(lambda: print({'numpy', 'mlflow', 'pydantic'} & set(sys.modules))); main()"
+        "atexit.register(lambda: print({'numpy', 'mlflow', 'pandas'} & set(sys.modules))); main()"
     )
     for arguments in (["--help"], ["study", "show", "finished", "--store", store]):
         output = subprocess.check_output([sys.executable, "-c", script, *arguments], text=True)
