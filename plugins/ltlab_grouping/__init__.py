@@ -1,7 +1,9 @@
-"""The grouping strategies of the two papers."""
+"""The grouping strategies of the two papers, and those built from them."""
 
 from ltlab.plugin import ItemSpace, Strategy, hookimpl
 from ltlab_grouping.adaptive import AdaptiveClustering
+from ltlab_grouping.bands import Bands
+from ltlab_grouping.latent import FactorTail, TopicTail
 from ltlab_grouping.space import VariableSpace
 from ltlab_grouping.strategies import ClusteredTail, EachItem, TotalClustering
 
@@ -13,4 +15,12 @@ def register_item_spaces() -> list[type[ItemSpace]]:
 
 @hookimpl
 def register_strategies() -> list[type[Strategy]]:
-    return [EachItem, TotalClustering, ClusteredTail, AdaptiveClustering]
+    return [
+        EachItem,
+        TotalClustering,
+        ClusteredTail,
+        AdaptiveClustering,
+        FactorTail,
+        TopicTail,
+        Bands,
+    ]

@@ -31,7 +31,7 @@ class EachItem(Strategy):
         return Grouping.from_labels(np.arange(fold.n_items), head=fold.popularity > 0)
 
 
-def _several(values: Any) -> bool:
+def several_clusters(values: Any) -> bool:
     return values["clusters"] > 1
 
 
@@ -52,9 +52,9 @@ class TotalClustering(Strategy):
         "em",
         "A diagonal Gaussian mixture, or k-means",
         search=Choice(("em", "kmeans")),
-        when=_several,
+        when=several_clusters,
     )
-    space: ItemSpace = param("variables", "The item space to cluster in", when=_several)
+    space: ItemSpace = param("variables", "The item space to cluster in", when=several_clusters)
 
     @classmethod
     def first_tries(cls, profile: Profile) -> list[dict[str, Any]]:

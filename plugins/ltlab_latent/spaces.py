@@ -1,0 +1,85 @@
+"""Item spaces from matrix factors, topics and attributes.
+
+Each has few dimensions by default, because `ac` finds neighbours with a k-d tree.
+"""
+
+import numpy as np
+from scipy import sparse
+
+from ltlab.plugin import Floats, Fold, ItemSpace, param
+from ltlab_latent import attributes
+from ltlab_latent.bmf import BayesianFactors
+from ltlab_latent.implicit import principal_axes, right_vectors
+from ltlab_latent.topics import topic_shares
+
+
+class FactorSpace(ItemSpace):
+    """Matrix factors: items are near if the users would rate them alike.
+
+    The leading principal components of the ratings that a short `bmf` chain predicts for an item.
+    """
+
+    name = "factors"
+
+    dimensions: int = param(5, "Principal components kept", ge=1, le=64)
+
+    def vectors(self, fold: Fold) -> Floats:
+        if np.ptp(fold.ratings) == 0:
+            return _one_point(fold)
+        rank = max(self.dimensions, 8)
+        model = BayesianFactors(rank=rank, sweeps=40, implicit=16, fold_in=False, sessions=False)
+        posterior = model.sample(fold, [])
+        users, items = (
+            side.base.reshape(len(side.base), -1).astype(np.float64)
+            for side in (posterior.users, posterior.items)
+        )
+        users, rated = users[fold.activity > 0], fold.popularity > 0
+        axes = principal_axes(users)
+        items = (items - items[rated].mean(axis=0)) @ axes * np.linalg.norm(users @ axes, axis=0)
+        vectors = items @ principal_axes(items[rated])[:, : self.dimensions]
+        return vectors / vectors[rated].std() if vectors.size else _one_point(fold)
+
+
+class TopicSpace(ItemSpace):
+    """LDA topics of an item's raters, and of its words and genres where given.
+
+    The square roots of the topic shares, so that distance is Hellinger's.
+    """
+
+    name = "topics"
+
+    count: int = param(8, "Number of topics", ge=1, le=256)
+
+    def vectors(self, fold: Fold) -> Floats:
+        rated = fold.popularity > 0
+        tokens = [fold.matrix(np.ones(len(fold)))[:, fold.activity > 0]]
+        if fold.item_table is not None:
+            tokens.append(attributes.words_and_genres(fold.item_table, rated))
+        counts = sparse.hstack(tokens, format="csr")
+        return np.sqrt(topic_shares(counts, rated, self.count, fold.seed))
+
+
+class AttributeSpace(ItemSpace):
+    """The item table's numbers, labels and words, reduced by SVD. Without any, items are alike."""
+
+    name = "attributes"
+
+    dimensions: int = param(8, "Singular vectors kept", ge=1, le=256)
+
+    def vectors(self, fold: Fold) -> Floats:
+        table, rated = fold.item_table, fold.popularity > 0
+        if table is None:
+            return _one_point(fold)
+        parts = [
+            *(sparse.csr_array(column / 2) for column in attributes.numbers(table, rated)),
+            *attributes.labels(table, rated),
+            *attributes.places(table, rated),
+            attributes.words(table, rated),
+        ]
+        features = sparse.hstack(parts, format="csr")
+        vectors = features @ right_vectors(features[rated], self.dimensions, fold.seed)
+        return vectors if vectors.size else _one_point(fold)
+
+
+def _one_point(fold: Fold) -> Floats:
+    return np.zeros((fold.n_items, 1))
