@@ -90,13 +90,18 @@ def _gain(study: Evidence) -> Iterator[str]:
 def _against(study: Evidence, trial: Trial, metric: str) -> str:
     value = trial.metrics[metric]
     changes = [
-        f"{abs(value / theirs - 1):.1%} {'below' if value < theirs else 'above'} "
-        f"{name} ({theirs:.4f})"
+        f"{_relative(value / theirs - 1)} {name} ({theirs:.4f})"
         for name, other in _references(study, trial).items()
         if (theirs := other.metrics[metric])
     ]
     name = metric.replace("tail.rmse", "RMSE")
     return f"an {name} of {value:.4f}{', ' if changes else ''}{' and '.join(changes)}"
+
+
+def _relative(change: float) -> str:
+    if round(change, 3) == 0:
+        return "level with"
+    return f"{abs(change):.1%} {'below' if change < 0 else 'above'}"
 
 
 def _certainty(study: Evidence) -> Iterator[str]:
@@ -145,7 +150,7 @@ def _cost(study: Evidence) -> Iterator[str]:
             share = f"{times:,.1f} times" if times >= 1 else f"{times:.1%} of"
             ratio = f", {share} those of a model for each item"
         yield f"Trial {trial.number} takes about {compact(cost)} operations to train{ratio};"
-        yield f"its cross-validation took {trial.metrics['seconds']:,.2f} s."
+        yield f"its cross-validation took {trial.metrics['seconds']:,.3f} s."
     if len(study.ranked) > 1:
         yield study.outcome["rules"]["cheapest"]["reason"]
 

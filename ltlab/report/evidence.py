@@ -75,8 +75,13 @@ class Evidence:
 
     @cached_property
     def yardstick(self) -> Trial | None:
-        """EI, as like the chosen grouping in its learner and features as the study has."""
-        like = self.grouped or self.searched_choice
+        """The EI trial that the choice is measured against."""
+        chosen = self.searched_choice
+        is_ordinary = chosen.uses_grouping and not chosen.learner_role
+        return self.each_item_like(chosen if is_ordinary else self.grouped or chosen)
+
+    def each_item_like(self, like: Trial) -> Trial | None:
+        """The best EI trial with the same model, or else the same learner, or else any."""
         return min(
             self.with_role(Role.EACH_ITEM),
             key=lambda one: (one.model_key != like.model_key, one.learner != like.learner),

@@ -24,11 +24,9 @@ def groups_and_items(study: Evidence) -> Iterator[Block]:
             yield f"The groups are not listed: strategy {trial.strategy} cannot be rebuilt here."
         else:
             yield _groups(study, trial, fold, grouping)
-    if study.yardstick:
-        for trial in (study.searched_choice, study.grouped, study.practical):
-            if trial and trial.key != study.yardstick.key:
-                yield from _helped_and_hurt(study, trial, study.yardstick)
-                break
+    subject = study.grouped or study.practical
+    if alone := study.each_item_like(subject):
+        yield from _helped_and_hurt(study, subject, alone)
 
 
 def _rebuilt(study: Evidence, trial: Trial) -> tuple[Fold, Grouping]:
