@@ -35,7 +35,7 @@ class BayesianFactors(Learner):
     rank: int = param(
         32, "Most factors; sparse data gets one for each rating per user and item", ge=0, le=256
     )
-    sweeps: int = param(120, "Gibbs sweeps, of which the first 12% are discarded", ge=1)
+    sweeps: int = param(150, "Gibbs sweeps, of which the first 12% are discarded", ge=1)
     counts: bool = param(True, "Whether priors depend on the number of ratings")
     implicit: int = param(
         64, "Singular vectors of who rated what on which priors depend", ge=0, le=1024

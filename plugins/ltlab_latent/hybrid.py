@@ -22,9 +22,16 @@ from ltlab_latent.bmf import BayesianFactors
 from ltlab_latent.clues import Clues
 from ltlab_latent.sessions import times_of, usable_times
 
-INNER_SWEEP_SHARE = 0.4
+INNER_SWEEP_SHARE = 1 / 3
 """The inner chains only show how `bmf` errs, which a short one does as well as a long one."""
 BYTES_PER_RATING = 1_500
+CENTRED_FILTER = {
+    "cf.centred": True,
+    "cf.scope": "catalogue",
+    "cf.shrinkage": 100,
+    "cf.damping": 0.3,
+    "cf.neighbours": 40,
+}
 
 
 class Hybrid(Learner):
@@ -39,6 +46,7 @@ class Hybrid(Learner):
 
     base: BayesianFactors = param("bmf", "The factor model that the others correct")
     learners: tuple[Learner, ...] = param(("linear", "cf"), "The models fitted to the groups")
+    centred: bool = param(True, "Whether to add cf over the catalogue, centred on the bias model")
     folds: int = param(5, "Inner folds", ge=2, le=50)
     habits: bool = param(True, "Whether to use the variables and each user's rating histogram")
     neighbours: bool = param(True, "Whether to use bmf's errors on similar items and users")
@@ -71,7 +79,7 @@ class Hybrid(Learner):
 
     def cost(self, fold: Fold, grouping: Grouping) -> float:
         chains = 1 + (self.folds - 1) * self._inner_sweeps() / self.base.sweeps
-        others = sum(learner.cost(fold, grouping) for learner in self.learners)
+        others = sum(learner.cost(fold, grouping) for learner in self._others(fold))
         regrouping = grouping.strategy.cost(fold) if grouping.strategy else 0.0
         pairs_of_ratings = float(fold.activity @ fold.activity + fold.popularity @ fold.popularity)
         each_fold = others + regrouping + 2 * self.neighbours * pairs_of_ratings
@@ -79,8 +87,13 @@ class Hybrid(Learner):
         return chains * self.base.cost(fold, grouping) + self.folds * each_fold + blending
 
     def memory(self, fold: Fold, grouping: Grouping) -> float:
-        parts = sum(learner.memory(fold, grouping) for learner in (self.base, *self.learners))
+        parts = sum(learner.memory(fold, grouping) for learner in (self.base, *self._others(fold)))
         return parts + BYTES_PER_RATING * len(fold)
+
+    def _others(self, fold: Fold) -> tuple[Learner, ...]:
+        if not self.centred:
+            return self.learners
+        return *self.learners, fold.registry.create(Learner, "cf", CENTRED_FILTER)
 
     def _inner_sweeps(self) -> int:
         return max(round(INNER_SWEEP_SHARE * self.base.sweeps), 1)
@@ -88,7 +101,7 @@ class Hybrid(Learner):
     def _clues(self, fold: Fold, grouping: Grouping, base: BayesianFactors, dated: bool) -> Clues:
         # The plain variables, as when bmf runs alone, so that the two share one cached chain.
         posterior = base.fit(fold.with_features(set=1, recipe="paper"), grouping)
-        others = [Pipeline.fit_groups(fold, grouping, learner) for learner in self.learners]
+        others = [Pipeline.fit_groups(fold, grouping, learner) for learner in self._others(fold)]
         return Clues.fit(
             fold, posterior, others, habits=self.habits, neighbours=self.neighbours, dated=dated
         )

@@ -10,7 +10,9 @@ from ltlab.plugin import Floats, Ints
 OVERSAMPLING = 8
 POWER_ITERATIONS = 3
 OWNER_DAMPING = 0.4
-PARTNER_DAMPING = 0.25
+PARTNER_DAMPING = 0.5
+PSEUDO_COUNT = 20
+"""Added to a partner's count, or singular vectors would settle on a few rare partners."""
 OWNERS_PER_SCORE = 4
 """With fewer owners than this for each, singular vectors describe single owners."""
 
@@ -32,7 +34,7 @@ class Implicit:
         partners = np.maximum(np.bincount(rated.indices, minlength=rated.shape[1]), 1)
         traits = np.empty((len(partners), 0))
         if scores:
-            damping = partners**-PARTNER_DAMPING
+            damping = (partners + PSEUDO_COUNT) ** -PARTNER_DAMPING
             damped = sparse.csr_array(rated * gains(counts)[:, None] * damping)
             most = np.count_nonzero(counts) // OWNERS_PER_SCORE
             vectors = right_vectors(damped, min(scores, most), seed) * damping[:, None]

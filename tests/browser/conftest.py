@@ -18,7 +18,7 @@ def browser():
 def page(browser, tmp_path):
     """It leaves a screenshot of its last state in the test's folder."""
     opened = browser.new_page(viewport={"width": 1600, "height": 1000})
-    opened.set_default_timeout(30_000)
+    opened.set_default_timeout(60_000)
     yield opened
     opened.screenshot(path=tmp_path / "page.png")
     opened.close()

@@ -8,6 +8,9 @@ import pytest
 import ltlab
 from ltlab.store.trial import ranked
 
+SHOWN_RUNS = 10
+"""MLflow charts this many of the leading runs at first."""
+
 
 @pytest.fixture(scope="module")
 def link(browser, finished_study):
@@ -33,7 +36,7 @@ def row(page, place):
     return page.locator(f'.ag-row[row-index="{place}"]')
 
 
-def test_runs_open_best_first_and_two_strategies_compare(runs, finished_study, tmp_path):
+def test_runs_open_best_first_and_compare(runs, finished_study, tmp_path):
     trials = ranked(finished_study.ledger.trials())
     for place, trial in enumerate(trials[:8]):
         assert (
@@ -58,10 +61,12 @@ def test_runs_open_best_first_and_two_strategies_compare(runs, finished_study, t
     runs.get_by_role("tab", name="Scatter Plot").click()
     runs.locator(".js-plotly-plot .xtitle").first.wait_for()
 
-    runs.get_by_role("link", name="rmse_by_popularity").click()
+    runs.go_back()
+    runs.goto(runs.url + "&compareRunsMode=CHART")
     curves = runs.locator(".scatterlayer .trace path.js-line")
-    curves.nth(1).wait_for()
-    assert curves.count() == 2
+    curves.nth(SHOWN_RUNS - 1).wait_for()
+    assert curves.count() == SHOWN_RUNS
+    assert "rmse_by_popularity" in runs.locator("body").inner_text()
 
 
 def test_the_report_and_a_trials_summary_preview(runs, finished_study, tmp_path):
