@@ -148,7 +148,9 @@ class Planner:
     def _first_tries(self, profile: Profile) -> list[Candidate]:
         """The yardsticks, then each component's own first settings, the most important first."""
         strategies = [(one, first_settings(one, profile)) for one in self.strategies]
-        learners = [(one, first_settings(one, profile)) for one in self.learners]
+        # Learners that fit a model to each group lead, because they tell groupings apart.
+        leading = sorted(self.learners, key=lambda one: not one.independent)
+        learners = [(one, first_settings(one, profile)) for one in leading]
         ranked = [
             (strategy_rank + learner_rank + (place > 0), strategy, learner, grouping | model)
             for place, (learner, models) in enumerate(learners)

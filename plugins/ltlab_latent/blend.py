@@ -13,15 +13,12 @@ ROWS_AT_ONCE = 20_000
 LEAF_ROWS = 200
 TREE_OPTIONS = {
     "learning_rate": 0.05,
-    "num_leaves": 24,
-    "min_data_in_leaf": LEAF_ROWS,
-    "lambda_l2": 100,
-    "feature_fraction": 0.4,
-    "max_bin": 63,
-    "num_threads": 1,
-    "force_col_wise": True,
-    "deterministic": True,
-    "verbosity": -1,
+    "max_leaf_nodes": 24,
+    "min_samples_leaf": LEAF_ROWS,
+    "l2_regularization": 100,
+    "max_features": 0.4,
+    "max_bins": 63,
+    "early_stopping": False,
 }
 
 
@@ -52,23 +49,26 @@ class Blend:
         if not trees or len(clues) < 2 * LEAF_ROWS:
             return blend
 
-        import lightgbm
+        # Not LightGBM, which needs an OpenMP library that a bare system lacks.
+        from sklearn.ensemble import HistGradientBoostingRegressor
 
-        left = lightgbm.Dataset(clues, errors - blend.correction(clues))
-        return replace(blend, trees=lightgbm.train(TREE_OPTIONS | {"seed": seed}, left, trees))
+        model = HistGradientBoostingRegressor(max_iter=trees, random_state=seed, **TREE_OPTIONS)
+        return replace(blend, trees=model.fit(clues, errors - blend.correction(clues)))
 
     def correction(self, clues: Floats) -> Floats:
         corrections = np.empty(len(clues))
         for rows in _batches(len(clues)):
             corrections[rows] = np.einsum("rt,t->r", self._terms(clues[rows]), self.weights)
-            if self.trees:
-                corrections[rows] += self.trees.predict(clues[rows], num_threads=1)
+            if self.trees is not None:
+                corrections[rows] += self.trees.predict(clues[rows])
         return corrections
 
     def _terms(self, clues: Floats) -> Floats:
         plain = ((clues - self.centres) / self.scales).clip(-MOST_DEVIATIONS, MOST_DEVIATIONS)
+        # Bounded, or a new user and a new item would multiply several extremes together.
+        gates = np.tanh(plain[:, :2])
         ones = np.ones((len(clues), 1))
-        return np.hstack((ones, plain, plain * plain[:, :1], plain * plain[:, 1:2]))
+        return np.hstack((ones, plain, plain * gates[:, :1], plain * gates[:, 1:]))
 
 
 def _batches(count: int) -> list[slice]:

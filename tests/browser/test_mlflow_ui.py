@@ -61,12 +61,13 @@ def test_runs_open_best_first_and_compare(runs, finished_study, tmp_path):
     runs.get_by_role("tab", name="Scatter Plot").click()
     runs.locator(".js-plotly-plot .xtitle").first.wait_for()
 
-    runs.go_back()
-    runs.goto(runs.url + "&compareRunsMode=CHART")
-    curves = runs.locator(".scatterlayer .trace path.js-line")
+
+def test_the_leading_runs_curves_overlay_in_one_chart(runs):
+    runs.locator('label:has(input[value="CHART"])').click()
+    curves = runs.locator(".js-plotly-plot").first.locator(".scatterlayer .trace path.js-line")
     curves.nth(SHOWN_RUNS - 1).wait_for()
     assert curves.count() == SHOWN_RUNS
-    assert "rmse_by_popularity" in runs.locator("body").inner_text()
+    assert "Long tail" in runs.locator("body").inner_text()
 
 
 def test_the_report_and_a_trials_summary_preview(runs, finished_study, tmp_path):

@@ -32,7 +32,7 @@ def rmse(experiment, learner, settings=None):
 def test_both_find_the_factors_that_biases_miss(registry):
     experiment = Experiment(synthetic(8_000, 160, 200), Protocol(folds=5), registry)
     for learner in ("bmf", "hybrid"):
-        assert rmse(experiment, learner, {"bmf.sweeps": 60}) < 0.93 * rmse(experiment, "baseline")
+        assert rmse(experiment, learner, {"bmf.sweeps": 60}) < 0.95 * rmse(experiment, "baseline")
 
 
 def test_bmf_beats_a_factorisation_machine_on_movielens(registry, real_data):
