@@ -19,8 +19,8 @@ SETTINGS = list(product(LEARNERS, SETS, MEASURES))
 def grid(small, store):
     blocks = [
         {"strategy": "ei"},
-        {"strategy": "ct", "ct.alpha": [5, 40], "ct.clusters": [1, 3]},
-        {"strategy": "tc", "tc.clusters": [1, 3]},
+        {"strategy": "ct", "ct.alpha": [5, 20], "ct.clusters": [2, 3]},
+        {"strategy": "tc", "tc.clusters": [2, 3]},
     ]
     settings = {"learner": list(LEARNERS), "search": {"features.set": list(SETS)}, "grid": blocks}
     return ltlab.create_study(
