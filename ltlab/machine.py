@@ -2,10 +2,14 @@
 
 import os
 import platform
+import sys
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
+from functools import lru_cache
 from importlib.metadata import PackageNotFoundError, version
+from numbers import Integral
 from pathlib import Path
+from typing import Any
 
 from ltlab.errors import LtlabError
 
@@ -20,9 +24,22 @@ def job_count(jobs: int | None, bytes_each: int = 1) -> int:
         from joblib import cpu_count
 
         return max(min(cpu_count(), int(0.8 * total_memory() / bytes_each)), 1)
-    if jobs < 1:
-        raise LtlabError(f"--jobs must be at least 1, not {jobs}.")
+    if not isinstance(jobs, Integral) or jobs < 1:
+        raise LtlabError(f"--jobs must be a whole number from 1, not {jobs!r}.")
     return jobs
+
+
+def one_thread() -> AbstractContextManager[Any]:
+    """Hold the loaded numerical libraries to one thread, so that sums have one order."""
+    return _thread_pools(len(sys.modules)).limit(limits=1)
+
+
+@lru_cache(1)
+def _thread_pools(modules_loaded: int) -> Any:
+    """Finding them takes as long as a small evaluation, so it waits for a new import."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 def total_memory() -> int:

@@ -20,6 +20,10 @@ def cell(value: Any) -> str:
     return f"{value:,}" if isinstance(value, int) else printable(str(value))
 
 
+def some(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def compact(value: float | None) -> str:
     """3 significant digits with a metric suffix, such as 12.3M."""
     if value is None:
@@ -31,6 +35,11 @@ def compact(value: float | None) -> str:
 
 def p_value(p: float) -> str:
     return "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def tested_measure(objective: str) -> str:
+    """What paired tests between trials compare, whether or not the objective is pooled."""
+    return f"item_{objective.removeprefix('item_')}"
 
 
 def interval(comparison: dict[str, Any]) -> str:

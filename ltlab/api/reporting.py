@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ltlab.plugin import Registry
 from ltlab.report import PAGE, export_report, write_report
 from ltlab.store import Ledger
 
@@ -14,16 +15,17 @@ if TYPE_CHECKING:
 
 def publish_report(
     ledger: Ledger,
+    registry: Registry,
     tracker: Callable[[], "Tracker"],
     output: str | Path | None,
     export: str | Path | None,
 ) -> Path:
     with ledger.store.claim(ledger.name):
-        folder = write_report(ledger)
+        folder = write_report(ledger, registry)
         if output:
             shutil.copyfile(folder / PAGE, output)
         if export:
-            export_report(ledger, Path(export))
+            export_report(ledger, Path(export), registry)
         if ledger.state.get("summary_run_id"):
             tracker().log_report(folder)
     return Path(output or folder / PAGE)

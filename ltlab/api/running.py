@@ -85,17 +85,23 @@ def run_round(ledger: Ledger, experiment: Experiment, resources: Resources, is_n
         from ltlab.report import write_report
 
         runner.announce("Writing the report")
-        tracker.log_report(write_report(ledger))
+        tracker.log_report(write_report(ledger, experiment.registry))
     ledger.update_state(finished=True)
 
 
 def log_model(
     ledger: Ledger, trial: Trial, tracker: "Tracker", registry: Registry, folder: Path | None = None
-) -> str:
-    """Save a trial's model, in `folder` too if one is given, and return its MLflow URI."""
+) -> str | None:
+    """Save a trial's model, in `folder` too if one is given, and return its MLflow URI.
+
+    None if it uses a component that is not installed, which no other process could load.
+    """
     from ltlab.model.pyfunc import save_model
 
     names = {trial.strategy, trial.learner, *(key.split(".")[0] for key in trial.params)}
+    names |= {value for value in trial.params.values() if isinstance(value, str)}
+    if names & registry.uninstalled:
+        return None
     packages = {"ltlab", *(registry.packages.get(name, "ltlab") for name in names)}
     with tempfile.TemporaryDirectory() as scratch:
         folder = folder or Path(scratch, "model")

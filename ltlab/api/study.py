@@ -97,17 +97,20 @@ class Study:
                 run_round(self.ledger, experiment, taken, is_new=False)
         return self
 
-    def update(self, data: Data, **settings: Any) -> Study:
-        """Re-tune on new data from the best candidates so far. The earlier round is kept."""
+    def update(self, data: Data, replace: bool = False, **settings: Any) -> Study:
+        """Re-tune on all the ratings, old and new, from the best candidates so far.
+
+        The earlier round is kept. Data without most of the old ratings needs `replace`.
+        """
         from ltlab.api.running import Resources, run_round
         from ltlab.study.rounds import Round
 
         resources, earlier = Resources.take_from(settings), self.ledger
         with earlier.writing():
             if self.status != "finished":
-                raise LtlabError(f"Study {self.name!r} has no result yet. Resume it first.")
+                raise LtlabError(f"Study {self.name!r} has no result: {self._advice()}.")
             servers = resources.servers.for_study(earlier)
-            planned = Round.after(earlier, settings | {"data": data}, self._registry)
+            planned = Round.after(earlier, settings | {"data": data}, self._registry, replace)
             self.ledger = planned.store(earlier.store, self.name, servers)
             try:
                 run_round(self.ledger, planned.experiment, resources, is_new=True)
@@ -122,7 +125,7 @@ class Study:
         """
         from ltlab.api.reporting import publish_report
 
-        return publish_report(self.ledger, self._tracker, output, export)
+        return publish_report(self.ledger, self._registry, self._tracker, output, export)
 
     def model(self, trial: int | None = None) -> Predictor:
         """A trial's candidate, by default the practical best, refitted on all the ratings."""
@@ -138,7 +141,9 @@ class Study:
         folder, chosen = Path(folder), self.trial(trial)
         if folder.exists() and (folder.is_file() or any(folder.iterdir())):
             raise LtlabError(f"{folder} already exists. Name a new folder for the model.")
-        return log_model(self.ledger, chosen, self._tracker(), self._registry, folder)
+        if not (uri := log_model(self.ledger, chosen, self._tracker(), self._registry, folder)):
+            raise LtlabError("A saved model cannot load `components=`. Install them as a plugin.")
+        return uri
 
     def delete(self, tracking_uri: str | None = None, optuna_storage: str | None = None) -> None:
         """Remove every round, with its runs and artifacts, and free the name."""
@@ -167,9 +172,16 @@ class Study:
 
     def _chosen(self, role: str) -> Trial:
         if not (outcome := self.ledger.state["outcome"]):
-            advice = "every trial failed" if self.status == "failed" else "resume it first"
-            raise LtlabError(f"Study {self.name!r} has chosen no candidate: {advice}.")
+            instead = f"--round {self.ledger.round - 1}" if self.ledger.round > 1 else "--trial N"
+            raise LtlabError(
+                f"Study {self.name!r} has chosen no candidate: {self._advice()}. "
+                f"For an earlier result, pass {instead}."
+            )
         return self.ledger.trial(outcome[role])
+
+    def _advice(self) -> str:
+        failed = self.ledger.state["finished"]
+        return "every trial failed, so create it anew" if failed else "resume it first"
 
 
 def create_study(

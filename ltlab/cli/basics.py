@@ -1,5 +1,7 @@
 """`ltlab evaluate`, `ltlab data` and `ltlab plugins`."""
 
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -40,7 +42,8 @@ def evaluate(
 
     terminal.require_writable(predictions, data, *map(flags.get, ("test", "users", "items")))
     settings = assignments(set)
-    result = ltlab.evaluate(data, strategy, learner, settings, **flags)
+    with redirect_stdout(sys.stderr):  # Plugins may print.
+        result = ltlab.evaluate(data, strategy, learner, settings, **flags)
     experiment, metrics, params = result.experiment, result.metrics, result.candidate.params
     note([*summary_lines(experiment.data), *experiment.registry.problems])
     note(f"{key} has no effect with the other settings." for key in settings if key not in params)

@@ -25,6 +25,9 @@ Assignments = Annotated[
 TrialNumber = Annotated[
     int | None, typer.Option(metavar="N", help="The trial to use [the practical best].")
 ]
+Round = Annotated[
+    int | None, typer.Option(metavar="N", help="An earlier round of an updated study.")
+]
 DATA_HELP = "A file, a data set's folder or archive, ml-100k, ml-1m or demo"
 
 READING: Flags = {
@@ -67,10 +70,7 @@ def with_flags(*groups: Flags) -> Callable[[Command], Command]:
 
     def decorate(command: Command) -> Command:
         def run(**arguments: Any) -> None:
-            given = {k: v for k, v in arguments.items() if v is not None or k not in shared}
-            if "scale" in given:
-                given["scale"] = given["scale"].split(",")
-            command(**given)
+            command(**{k: v for k, v in arguments.items() if v is not None or k not in shared})
 
         own = list(inspect.signature(command).parameters.values())[:-1]
         added = [

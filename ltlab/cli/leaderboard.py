@@ -1,12 +1,11 @@
 """A study's result, in 80 columns."""
 
-import shlex
 from typing import Any
 
-from ltlab.cli.terminal import print_table, say, say_unbroken
+from ltlab.cli.terminal import print_table, say, say_unbroken, study_words
 from ltlab.store import Ledger
 from ltlab.store.trial import leaders, ranked
-from ltlab.wording import compact, interval, p_value, roles
+from ltlab.wording import compact, interval, p_value, roles, some, tested_measure
 
 Summary = dict[str, Any]
 
@@ -16,7 +15,7 @@ def show_study(ledger: Ledger, summary: Summary, top: int = 10) -> None:
     failed = [trial for trial in trials if trial["error"]]
     say(
         f"Study {summary['name']}{f' (round {ledger.round})' if ledger.round > 1 else ''}: "
-        f"{summary['status']}, {len(trials):,} trials"
+        f"{summary['status']}, {some(len(trials), 'trial')}"
         f"{f', {len(failed):,} failed' if failed else ''}"
         f"{', stopped at its timeout' if summary['timed_out'] else ''}",
         "bold",
@@ -26,25 +25,32 @@ def show_study(ledger: Ledger, summary: Summary, top: int = 10) -> None:
         say(f"Trial {trial['number']} ({trial['label']}) failed: {trial['error']}", "red")
     if summary["best"]:
         _choice("Practical best", summary, summary)
-        if summary["grouped"]:
-            _choice("Practical best of the grouped search", summary["grouped"], summary)
+        if grouped := _grouped(summary):
+            _choice("Practical best of the grouped search", grouped, summary)
         _holdout(summary["holdout"])
         _top_n(summary["top_n"])
         _moved(summary["moved"])
-    name = shlex.quote(summary["name"])
+    name = study_words(summary["name"], ledger.store)
     if summary["status"] == "finished":
         if (page := ledger.folder / "report" / "report.html").exists():
-            say_unbroken(f"\nReport: {page}")
-        say_unbroken(f"Next:   ltlab ui {name}   or   ltlab recommend {name} --user ID")
+            say_unbroken(f"\nReport: {page}", stderr=True)
+        say_unbroken(f"Next:   ltlab ui {name}", stderr=True)
+        say_unbroken(f"        ltlab recommend {name} --user ID", stderr=True)
     elif summary["status"] == "interrupted":
-        say_unbroken(f"\nContinue with: ltlab study resume {name}")
+        say_unbroken(f"\nContinue with: ltlab study resume {name}", stderr=True)
+
+
+def _grouped(summary: Summary) -> Summary | None:
+    """The grouped search's choices, unless they are the whole study's."""
+    grouped = summary["grouped"]
+    return None if grouped and grouped["best"] == summary["best"] else grouped
 
 
 def _leaderboard(ledger: Ledger, summary: Summary, top: int) -> None:
     """The leading trials, then the choices and each strategy's best wherever they came."""
     order = ranked(ledger.trials())
     marks: dict[int, list[str]] = {}
-    for prefix, choices in (("", summary), ("grouped ", summary["grouped"])):
+    for prefix, choices in (("", summary), ("grouped ", _grouped(summary))):
         for role, word in (("best", "best"), ("practical_best", "practical")):
             if choices and choices[role]:
                 marks.setdefault(choices[role]["number"], []).append(prefix + word)
@@ -90,8 +96,10 @@ def _choice(title: str, choices: Summary, summary: Summary) -> None:
         say(f"Rule {rule}{used} → trial {verdict['trial']}. {verdict['reason']}")
         if verdict["compared"] != choices["best"]["number"]:
             say(
-                f"  Trial {verdict['compared']} minus the best: {verdict['difference']:+.4f} "
-                f"(95% {interval(verdict)}), p {p_value(verdict['p'])}"
+                f"  Trial {verdict['compared']} minus trial {choices['best']['number']}, in "
+                f"{tested_measure(summary['objective'])} over {verdict['pairs']:,} items:\n"
+                f"  {verdict['difference']:+.4f} (95% {interval(verdict)}), "
+                f"p {p_value(verdict['p'])}"
             )
 
 
@@ -127,4 +135,5 @@ def _moved(changes: list[Summary] | None) -> None:
         say("\nEach strategy's best settings, against the previous round", "bold")
     for change in changes or []:
         verb = f"moved from {change['before']} to" if change["moved"] else "stayed at"
-        say(f"{change['parameter']} {verb} {change['after']}")
+        alone = ", the only value tried" if change["values_tried"] == 1 else ""
+        say(f"{change['parameter']} {verb} {change['after']}{alone}")

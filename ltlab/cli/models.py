@@ -8,9 +8,10 @@ import typer
 
 import ltlab
 from ltlab.cli import terminal
-from ltlab.cli.flags import READING, Json, Name, StorePath, TrialNumber, with_flags
+from ltlab.cli.flags import READING, Json, Name, Round, StorePath, TrialNumber, with_flags
 from ltlab.cli.terminal import note, print_frame, print_json, records, say
 from ltlab.errors import LtlabError
+from ltlab.wording import some
 
 if TYPE_CHECKING:
     from ltlab.model import Explanation, Predictor
@@ -30,20 +31,36 @@ def predict(
     user: Annotated[str | None, typer.Option(metavar="ID", help="One user, with --item.")] = None,
     item: Annotated[str | None, typer.Option(metavar="ID", help="One item, with --user.")] = None,
     trial: TrialNumber = None,
+    round: Round = None,
     store: StorePath = None,
     json: Json = False,
     **flags: Any,
 ) -> None:
     """Score a file of pairs, or explain one prediction."""
+    study = ltlab.open_study(name, store, round=round)
     if pairs is None and user is not None and item is not None and output is None:
-        return _show(_model(name, store, trial).explain(user, item), json)
+        return _show(_model(study, trial).explain(user, item), json)
     if pairs is None or user is not None or item is not None:
         raise LtlabError("Give either --pairs FILE [--output FILE], or --user and --item.")
 
+    from ltlab.data.description import column_line
+
     terminal.require_writable(output, pairs)
-    table = _model(name, store, trial).predict(pairs, **flags)
+    model = _model(study, trial)
+    try:
+        table = model.predict(pairs, **flags)
+    except LtlabError as error:
+        # The file may have the unusual column names that the study was given.
+        names = (study.ledger.config["columns"] or "").split(",")[:2]
+        if "columns" in flags or len(names) < 2 or any(map(str.isdecimal, names)):
+            raise
+        try:
+            table = model.predict(pairs, columns=",".join(names), **flags)
+        except LtlabError:
+            raise error from None
     fallbacks = int(table["fallback"].sum())
-    note([f"{len(table):,} pairs scored; {fallbacks:,} were fallbacks, such as for an unknown id."])
+    scored = f"{some(len(table), 'pair')}, of which {fallbacks:,} fell back, as unknown ids do."
+    note([f"{pairs.name}: {scored} {column_line(table.attrs['columns'])}"])
     if output:
         terminal.write_table(table, output)
     if json:
@@ -59,21 +76,21 @@ def recommend(
     top: Annotated[int, typer.Option(metavar="N", min=1, help="How many items.")] = 10,
     tail: Annotated[bool, typer.Option("--tail", help="Only items from the tail.")] = False,
     trial: TrialNumber = None,
+    round: Round = None,
     store: StorePath = None,
     json: Json = False,
 ) -> None:
     """List a user's best unseen items."""
-    model = _model(name, store, trial)
+    model = _model(ltlab.open_study(name, store, round=round), trial)
     table = model.recommend(user, top, tail)
-    if user not in model.users.ids:
+    if user.strip() not in model.users.ids:
         note([f"User {user!r} is unknown, so this is the list for a newcomer."])
     if json:
         return print_json({"user": user, "recommendations": records(table)})
     print_frame(table)
 
 
-def _model(name: str, store: Path | None, trial: int | None) -> "Predictor":
-    study = ltlab.open_study(name, store)
+def _model(study: "ltlab.Study", trial: int | None) -> "Predictor":
     chosen = study.trial(trial)
     note([*study.ledger.setup["data"]["notes"], f"Model: trial {chosen.number}, {chosen.label}."])
     return study.model(trial)

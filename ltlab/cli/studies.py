@@ -1,6 +1,5 @@
 """`ltlab study` and `ltlab ui`."""
 
-import shlex
 import signal
 import sys
 import time
@@ -23,6 +22,7 @@ from ltlab.cli.flags import (
     Flags,
     Json,
     Name,
+    Round,
     StorePath,
     TrialNumber,
     assignments,
@@ -32,7 +32,7 @@ from ltlab.cli.terminal import note, print_json, print_table, say, say_unbroken
 from ltlab.errors import LtlabError
 from ltlab.store import Store
 from ltlab.store.summary import overview
-from ltlab.wording import interval, p_value
+from ltlab.wording import interval, p_value, tested_measure
 
 TRIALS: Flags = {"trials": (int, "N", "The budget of trials [100, or the whole grid].")}
 SEARCHING: Flags = {
@@ -53,9 +53,6 @@ SEARCHING: Flags = {
     "rule": (str, "NAME", "For the practical best: paper or cheapest [paper]."),
     "top_n": (int, "N", "Also score the finalists' top-N lists."),
 }
-Round = Annotated[
-    int | None, typer.Option(metavar="N", help="An earlier round of an updated study.")
-]
 
 
 @with_flags(SEARCHING, SCORING, RESOURCES, READING)
@@ -90,13 +87,16 @@ def update(
     data: Annotated[
         str, typer.Option("--data", metavar="DATA", help="All the ratings, old and new.")
     ],
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Accept data without most of the old ratings.")
+    ] = False,
     store: StorePath = None,
     json: Json = False,
     **flags: Any,
 ) -> None:
     """Re-tune on new data, starting from the best candidates so far."""
     study = ltlab.open_study(name, store)
-    _run(lambda **more: study.update(data, **flags, **more), name, store, json)
+    _run(lambda **more: study.update(data, replace, **flags, **more), name, store, json)
 
 
 def list_studies(store: StorePath = None, json: Json = False) -> None:
@@ -162,32 +162,40 @@ def compare(
         if json:
             return print_json({"studies": terminal.records(table)})
         terminal.print_frame(table[["study", "choice", "label", "rmse", "mae", "tail.rmse"]])
+        for row in table.drop_duplicates("study").itertuples():
+            say(f"{row.study}: {row.ratings:,} ratings of {row.data}; tail ≤ {row.tail_limit}.")
         return say("Studies may differ in data and folds, so no test is made.", "dim")
 
-    rows = terminal.records(ltlab.open_study(name, store).compare(*map(int, rest)))
+    study = ltlab.open_study(name, store)
+    rows = terminal.records(study.compare(*map(int, rest)))
     if json:
         return print_json({"trials": rows})
+    measure = tested_measure(study.ledger.config["objective"])
     tests = [
         [f"{row['difference']:+.4f}", interval(row), p_value(row["p_holm"])] for row in rows[1:]
     ]
     print_table(
-        [">trial", "candidate", ">score", ">minus first", ">95% interval", ">p (Holm)"],
+        [">trial", "candidate", f">{measure}", ">minus first", ">95% interval", ">p (Holm)"],
         (
-            [str(row["trial"]), row["label"], row["score"], *test]
+            [str(row["trial"]), row["label"], row[measure], *test]
             for row, test in zip(rows, [[], *tests], strict=True)
         ),
     )
+    for row in rows:
+        if row["pairs"] < rows[0]["pairs"]:
+            say(f"Trial {row['trial']} is tested on the clustered tail's {row['pairs']:,} items.")
 
 
 def export(
     name: Name,
     output: Annotated[Path, typer.Option(metavar="DIR", help="A new folder for the model.")],
     trial: TrialNumber = None,
+    round: Round = None,
     store: StorePath = None,
     json: Json = False,
 ) -> None:
     """Save a trial as an MLflow model."""
-    uri = ltlab.open_study(name, store).export(output, trial)
+    uri = ltlab.open_study(name, store, round=round).export(output, trial)
     if json:
         return print_json({"folder": str(output), "model_uri": uri})
     say_unbroken(f"Saved in {output}, and logged as {uri}")
@@ -237,8 +245,9 @@ def _run(work: Callable[..., "ltlab.Study"], name: str, store: Path | None, json
         with showing_progress() as progress:
             study = work(progress=progress)
     except KeyboardInterrupt:
-        kept = f"Finished trials are kept: ltlab study resume {shlex.quote(name)}"
-        note([f"Interrupted. {kept if Store(store).has(name) else 'Nothing was stored yet.'}"])
+        opened = Store(store)
+        kept = f"Finished trials are kept: ltlab study resume {terminal.study_words(name, opened)}"
+        note([f"Interrupted. {kept if opened.has(name) else 'Nothing was stored yet.'}"])
         sys.exit(130)
     _print(study, json)
     if study.status == "failed":

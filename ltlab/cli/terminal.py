@@ -1,6 +1,7 @@
 """Writing to the terminal. Users' text is never read as markup or as control codes."""
 
 import json
+import shlex
 import sys
 from collections.abc import Iterable, Sequence
 from functools import cache
@@ -8,11 +9,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ltlab.errors import LtlabError
+from ltlab.store import Store
 from ltlab.wording import cell, printable
 
 if TYPE_CHECKING:
     import pandas as pd
     from rich.console import Console
+
+OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".json", ".jsonl", ".pdf", ".docx")
 
 
 @cache
@@ -26,9 +30,15 @@ def say(text: str = "", style: str | None = None, stderr: bool = False) -> None:
     console(stderr).print(printable(text), style=style)
 
 
-def say_unbroken(text: str) -> None:
+def say_unbroken(text: str, stderr: bool = False) -> None:
     """For paths, links and commands, which must survive copying."""
-    print(printable(text), flush=True)
+    print(printable(text), file=sys.stderr if stderr else sys.stdout, flush=True)
+
+
+def study_words(name: str, store: Store) -> str:
+    """How another command names this study."""
+    elsewhere = ["--store", str(store.root)] if store.root != Store.usual_root() else []
+    return shlex.join([name, *elsewhere])
 
 
 def note(lines: Iterable[str]) -> None:
@@ -73,6 +83,8 @@ def require_writable(output: Path | None, *inputs: Any) -> None:
         return
     if output.is_dir() or not output.parent.is_dir():
         raise LtlabError(f"Cannot write {output}: name a file in a folder that exists.")
+    if output.suffix.lower() in OTHER_FORMATS:
+        raise LtlabError(f"Cannot write {output}: tables are CSV or Parquet, and reports are HTML.")
     if any(source and Path(source).resolve() == output.resolve() for source in inputs):
         raise LtlabError(f"{output} is also an input. Choose another file to write.")
 

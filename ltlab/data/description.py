@@ -6,6 +6,7 @@ import numpy as np
 
 from ltlab.arrays import Floats, Ints
 from ltlab.data.ratings import Ratings
+from ltlab.wording import some
 
 TAIL_CUTS = (1, 5, 10, 20, 50, 100)
 QUANTILES = {"min": 0, "25%": 0.25, "median": 0.5, "75%": 0.75, "90%": 0.9, "99%": 0.99, "max": 1}
@@ -70,23 +71,27 @@ def summary_lines(data: Ratings) -> list[str]:
     """What was read, by which columns and on which scale, and what was left out."""
     origin = data.origin
     read = (
-        f"{origin.get('source', 'Data')}: {_some(len(data), 'rating')} by "
-        f"{_some(len(data.user_catalogue), 'user')} of {_some(len(data.item_catalogue), 'item')}"
+        f"{origin.get('source', 'Data')}: {some(len(data), 'rating')} by "
+        f"{some(len(data.user_catalogue), 'user')} of {some(len(data.item_catalogue), 'item')}"
     )
     if data.given_test is not None:
         read += f", {int(data.given_test.sum()):,} of them from {origin.get('test', 'test data')}"
     low, high = data.scale or (data.values.min(), data.values.max())
     how = [f"Scale {low:g} to {high:g} ({'stated' if data.scale else 'observed'})."]
     if columns := origin.get("columns"):
-        names = ", ".join(name.removeprefix("column ") for name in columns.values())
-        roles = ", ".join(columns)
-        how.insert(0, f"Columns {names}." if names == roles else f"Columns {names} as {roles}.")
+        how.insert(0, column_line(columns))
     if tables := [origin[side] for side in ("users", "items") if origin.get(side)]:
         how.append(f"Attributes from {' and '.join(tables)}.")
     lines = [read + ".", " ".join(how)]
     if dropped := _dropped(origin):
         lines.append(f"Dropped {', '.join(dropped)}.")
     return lines
+
+
+def column_line(columns: dict[str, str]) -> str:
+    names = ", ".join(name.removeprefix("column ") for name in columns.values())
+    roles = ", ".join(columns)
+    return f"Columns {names}." if names == roles else f"Columns {names} as {roles}."
 
 
 def _dropped(origin: dict[str, Any]) -> list[str]:
@@ -100,11 +105,7 @@ def _dropped(origin: dict[str, Any]) -> list[str]:
     }
     counts = origin.get("dropped", {})
     return [
-        f"{_some(counts[cause], noun)} {why}"
+        f"{some(counts[cause], noun)} {why}"
         for cause, (noun, why) in wording.items()
         if counts.get(cause)
     ]
-
-
-def _some(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

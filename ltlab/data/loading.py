@@ -59,7 +59,8 @@ def read_pairs(
 ) -> pd.DataFrame:
     """Users and items as text, and ratings and times if there are any, row for row.
 
-    Of `options`, only `encoding`, `dates` and `sheet` apply.
+    A DataFrame's index is kept, and `attrs["columns"]` has the source's name for each role. Of
+    `options`, only `encoding`, `dates` and `sheet` apply.
     """
     options = options or DataOptions()
     wanted = Wanted(ROLES[:2], columns)
@@ -74,7 +75,12 @@ def read_pairs(
         "time": rows.times,
     }
     pairs = pd.DataFrame({role: found[role] for role in rows.columns})
-    return pairs[rows.filled].reset_index(drop=True)
+    if isinstance(source, pd.DataFrame):
+        pairs = pairs.set_axis(source.index)
+    else:
+        pairs = pairs[rows.filled].reset_index(drop=True)
+    pairs.attrs["columns"] = rows.columns
+    return pairs
 
 
 def _load_file(

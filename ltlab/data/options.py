@@ -35,6 +35,11 @@ class DataOptions(BaseModel):
     )
     sheet: str | None = Field(None, description="The sheet of a workbook that holds the ratings.")
 
+    @field_validator("scale", mode="before")
+    @classmethod
+    def _from_text(cls, scale: object) -> object:
+        return scale.split(",") if isinstance(scale, str) else scale
+
     @field_validator("scale")
     @classmethod
     def _ascends(cls, scale: tuple[float, float] | None) -> tuple[float, float] | None:

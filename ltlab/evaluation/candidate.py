@@ -65,10 +65,11 @@ class Candidate:
         builder.build(registry.find(Strategy, self.strategy))
         return builder.params
 
-    def model_params(self, registry: Registry) -> dict[str, Any]:
-        """The other parameters that matter: the learner's and the features'."""
-        others = {"strategy", "learner", *self.grouping_params(registry)}
-        return {key: value for key, value in self.essence(registry).items() if key not in others}
+    def model_key(self, registry: Registry) -> str:
+        """Equal for candidates with the same learner, learner parameters and features."""
+        others = {"strategy", *self.grouping_params(registry)}
+        model = {key: value for key, value in self.essence(registry).items() if key not in others}
+        return json.dumps(model, sort_keys=True)
 
     def label(self, registry: Registry) -> str:
         """A short name, such as `ct alpha=110 clusters=1 + linear crossfit`."""

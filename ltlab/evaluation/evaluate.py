@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from ltlab.arrays import Floats, Ints
 from ltlab.evaluation.candidate import Candidate
 from ltlab.evaluation.experiment import HOLDOUT, Experiment, FoldResult
 from ltlab.evaluation.scores import Buckets, item_errors
+from ltlab.machine import one_thread
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -103,9 +103,9 @@ def evaluate_candidate(
     """
     if folds is None:
         folds = experiment.fold_numbers if experiment.data.given_test is None else [HOLDOUT]
+    buckets = Buckets.of(experiment.data.item_counts, tail_limit)
     started = time.perf_counter()
-    with threadpool_limits(1), ThreadPoolExecutor(jobs) as pool:
+    with one_thread(), ThreadPoolExecutor(jobs) as pool:
         run = pool.map if jobs > 1 and len(folds) > 1 else map
         results = list(run(lambda number: experiment.run(candidate, number), folds))
-    buckets = Buckets.of(experiment.data.item_counts, tail_limit)
     return Evaluation(experiment, candidate, results, buckets, time.perf_counter() - started)

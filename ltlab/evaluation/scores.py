@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ltlab.arrays import Bools, Floats, Ints
+from ltlab.errors import LtlabError
 
 MEASURES = ("rmse", "mae", "item_rmse", "item_mae")
 EDGES = np.array([step * 10**power for power in range(9) for step in (1, 2, 5)])
@@ -30,6 +31,8 @@ class Buckets:
         if tail_limit is None:
             usual = int(np.quantile(counts[counts > 0], TAIL_SHARE, method="lower"))
             tail_limit = max(usual, SMALLEST_TAIL)
+        elif tail_limit < 1:
+            raise LtlabError(f"--tail must be at least 1, not {tail_limit}.")
         return cls(counts, tail_limit)
 
     @cached_property

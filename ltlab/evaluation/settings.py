@@ -39,10 +39,30 @@ def check_settings(
     registry: Registry, settings: Mapping[str, Any], used: Iterable[type[Component]]
 ) -> dict[str, Any]:
     """Typed values for `settings`, whose keys must belong to components that `used` can reach."""
+    if not isinstance(settings, Mapping):
+        raise LtlabError("`set` takes a dict, such as {'ct.alpha': 110}.")
     typed = {key: check_value(registry, key, value) for key, value in settings.items()}
     values = {key: [value] for key, value in typed.items()}
     require_in_use(typed, reachable(registry, used, values))
-    return typed
+    return typed | implied_switches(registry, typed)
+
+
+def implied_switches(registry: Registry, fixed: Mapping[str, Any]) -> dict[str, bool]:
+    """The switches that must be one way for the fixed parameters to matter.
+
+    Whoever fixes a filter's count for each tier means the filter to have tiers.
+    """
+    needed: dict[str, set[bool]] = {}
+    for owner, parameter in (find_parameter(registry, key) for key in fixed):
+        values = {
+            name: fixed.get(f"{owner.name}.{name}", field.default)
+            for name, field in owner.model_fields.items()
+        }
+        when = owner.declaration(parameter).when or (lambda values: True)
+        for name in (name for name, value in values.items() if isinstance(value, bool)):
+            if len(ways := {way for way in (False, True) if when(values | {name: way})}) == 1:
+                needed.setdefault(f"{owner.name}.{name}", set()).update(ways)
+    return {key: ways.pop() for key, ways in needed.items() if len(ways) == 1 and key not in fixed}
 
 
 def check_value(registry: Registry, key: str, value: Any) -> Any:

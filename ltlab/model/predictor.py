@@ -1,5 +1,6 @@
 """Predictions and recommendations, in the user's own ids."""
 
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -47,9 +48,13 @@ class Predictor:
     def predict(self, pairs: pd.DataFrame | str | Path, **options: Any) -> pd.DataFrame:
         """`user`, `item`, `prediction` and `fallback`, a row for each pair in the same order.
 
+        A DataFrame keeps its index.
+
         `options` are `columns`, `encoding`, `dates` and `sheet`, as for ratings.
         """
         reading = checked(DataOptions, options)
+        if isinstance(pairs, pd.DataFrame) and not len(pairs):
+            return self.predict(pd.DataFrame({"user": ["-"], "item": ["-"]})).iloc[:0]
         table = read_pairs(pairs, reading.columns, reading)
         times = table["time"].to_numpy(np.float64) if "time" in table else None
         codes = Pairs(_codes(self.users, table["user"]), _codes(self.items, table["item"]), times)
@@ -61,7 +66,8 @@ class Predictor:
     def explain(self, user: str, item: str) -> Explanation:
         """One prediction, with the original rating, the item's group and the learner's evidence."""
         fold, grouping = self.pipeline.fold, self.pipeline.grouping
-        pair = Pairs(_codes(self.users, [str(user)]), _codes(self.items, [str(item)]))
+        user, item = _tidy(user), _tidy(item)
+        pair = Pairs(_codes(self.users, [user]), _codes(self.items, [item]))
         user_code, item_code = int(pair.users[0]), int(pair.items[0])
         predicted = self.pipeline.predict(pair)
         rows = slice(*fold.item_starts[item_code : item_code + 2])
@@ -76,8 +82,8 @@ class Predictor:
                 evidence = self._listing(evidence.pop("item").to_numpy()).join(evidence)
         title = self._listing(pair.items).get("title", [None])[0]
         return Explanation(
-            user=str(user),
-            item=str(item),
+            user=user,
+            item=item,
             title=None if pd.isna(title) else title,
             prediction=float(predicted.values[0]),
             fallback=bool(predicted.fallback[0]),
@@ -92,7 +98,7 @@ class Predictor:
             raise LtlabError(f"--top must be at least 1, not {top}.")
         popularity = self.pipeline.fold.popularity
         eligible = (popularity > 0) & ((popularity <= self.tail_limit) | (not tail))
-        user_code = _codes(self.users, [str(user)])
+        user_code = _codes(self.users, [_tidy(user)])
         (items,) = top_items(self.pipeline, user_code, np.flatnonzero(eligible), top)
         predictions = self.pipeline.predict(Pairs(np.repeat(user_code, len(items)), items))
         return self._listing(items).assign(
@@ -104,6 +110,11 @@ class Predictor:
         if (attributes := self.items.attributes) is not None and "title" in attributes:
             listing["title"] = attributes["title"].array[codes]
         return listing.assign(ratings=self.pipeline.fold.popularity[codes])
+
+
+def _tidy(id: object) -> str:
+    """As the readers leave an id."""
+    return unicodedata.normalize("NFC", str(id).strip())
 
 
 def _codes(catalogue: Catalogue, ids: pd.Series | list[str]) -> Ints:

@@ -4,11 +4,11 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from ltlab.data import Catalogue, Ratings, open_snapshot, save_snapshot
 from ltlab.evaluation import Candidate
 from ltlab.hashing import derive_seed
+from ltlab.machine import one_thread
 from ltlab.model.predictor import UNKNOWN, Predictor
 from ltlab.plugin import Fold, Pipeline, Registry
 from ltlab.store import Ledger, Trial
@@ -47,7 +47,7 @@ class Recipe:
         data = replace(self.data, user_catalogue=users, item_catalogue=items)
         strategy, learner, features = self.candidate.build(registry, self.growth)
         fold = Fold.of(data, slice(None), registry, derive_seed(self.seed, "all"))
-        with threadpool_limits(1):  # As in the study, and so that any machine gives the same model.
+        with one_thread():  # As in the study, and so that any machine gives the same model.
             pipeline = Pipeline.fit(replace(fold, features=features), strategy, learner)
         return Predictor(pipeline, users, items, self.tail_limit)
 

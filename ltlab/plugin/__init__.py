@@ -3,6 +3,7 @@
 from ltlab.arrays import Bools, Floats, Hashes, Ints, ranges, starts_of
 from ltlab.errors import LtlabError
 from ltlab.hashing import derive_seed, mix
+from ltlab.machine import one_thread
 from ltlab.plugin.adapter import RegressorLearner
 from ltlab.plugin.biases import BiasModel
 from ltlab.plugin.components import Component, ItemSpace, Learner, Model, Role, Strategy
@@ -48,6 +49,7 @@ __all__ = [
     "hookimpl",
     "kernel",
     "mix",
+    "one_thread",
     "param",
     "ranges",
     "standardise",

@@ -51,6 +51,10 @@ class ItemSpace(Component):
     def vectors(self, fold: "Fold") -> Floats:
         """An items × dimensions array of finite numbers, unrated items included."""
 
+    def cost(self, fold: "Fold") -> float:
+        """Roughly how many arithmetic operations `vectors` takes."""
+        return 0.0
+
 
 class Strategy(Component):
     """Decides whose ratings train each model, and which model serves each item."""

@@ -183,6 +183,15 @@ class Fold:
     def with_features(self, **changes: Any) -> "Fold":
         return replace(self, features=self.features.model_copy(update=changes))
 
+    def plain(self) -> "Fold":
+        """With all the variables by the `paper` recipe: for work that no recipe should repeat."""
+        return self.with_features(set=1, recipe="paper")
+
+    def levelled(self) -> "Fold":
+        """The same pairs, as if every rating were the mean."""
+        level = read_only(np.full(len(self), self.mean))
+        return replace(self, ratings=level, _identity=(self._identity, "levelled"))
+
     def inner_folds(self, count: int) -> Ints:
         """Each row's number among `count` inner folds, stratified by item."""
         hashes = mix(self.user_hashes[self.users], self.item_hashes[self.items])

@@ -36,7 +36,7 @@ class Pipeline:
     @classmethod
     def fit_groups(cls, fold: Fold, grouping: Grouping, learner: Learner) -> "Pipeline":
         if learner.ignores_variables:
-            fold = _with_plain_variables(fold)
+            fold = fold.plain()
         require_memory(learner.memory(fold, grouping), f"Learner {learner.name!r}")
         return cls(fold, grouping, learner, learner.fit(fold, grouping))
 
@@ -90,7 +90,7 @@ def group_items(fold: Fold, strategy: Strategy) -> Grouping:
 
     Strategies see the plain variables, so one grouping serves every variable set and recipe.
     """
-    plain = _with_plain_variables(fold)
+    plain = fold.plain()
 
     def compute() -> Grouping:
         require_memory(strategy.memory(plain), f"Strategy {strategy.name!r}")
@@ -109,10 +109,6 @@ def grouping_for(fold: Fold, strategy: Strategy, learner: Learner) -> Grouping:
     rated = fold.popularity > 0
     labels = np.where(rated, np.arange(fold.n_items), NO_GROUP)
     return replace(Grouping.from_labels(labels, rated), strategy=strategy)
-
-
-def _with_plain_variables(fold: Fold) -> Fold:
-    return fold.with_features(set=1, recipe="paper")
 
 
 def _bytes_or_none(array: Floats | None) -> bytes | None:

@@ -1,6 +1,8 @@
 """Finding plugins, and building their components from names and parameters."""
 
+import sys
 from collections.abc import Iterable, Mapping
+from contextlib import redirect_stdout
 from importlib.metadata import entry_points
 from typing import Any, TypeVar
 
@@ -54,18 +56,23 @@ class Registry:
         self.problems: list[str] = []
         self.packages: dict[str, str] = {}
         self.extra = tuple(extra)
+        if not all(isinstance(one, type) and issubclass(one, Component) for one in self.extra):
+            raise LtlabError("`components` takes classes of strategies, learners or item spaces.")
         self._components: dict[str, type[Component]] = {}
         self._clashes: dict[str, str] = {}
         for entry in sorted(entry_points(group=GROUP), key=lambda entry: entry.value):
             package = entry.dist.name if entry.dist else entry.module
             try:
-                for component in _components_of(entry.load()):
+                with redirect_stdout(sys.stderr):  # Standard output may be a JSON document.
+                    components = _components_of(entry.load())
+                for component in components:
                     self._add(component, package)
-            except Exception as error:  # A stranger's code can fail in any way.
+            except (Exception, SystemExit) as error:  # A stranger's code can fail in any way.
                 self.problems.append(
                     f"Plugin {entry.value!r} of package {package!r} did not load: "
                     f"{type(error).__name__}: {error}"
                 )
+        self.uninstalled = {component.name for component in self.extra} - self._components.keys()
         for component in self.extra:
             self._add(component, component.__module__)
 

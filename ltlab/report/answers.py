@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from math import hypot
-from typing import Any
+from typing import Any, NamedTuple
 
 from ltlab.evaluation.paired import LEVEL
 from ltlab.plugin import Role
@@ -10,6 +10,9 @@ from ltlab.report.evidence import Evidence, groups_items, strategy_setting
 from ltlab.store import Trial
 from ltlab.study.selection import comparison_json
 from ltlab.wording import compact, interval, p_value
+
+Row = dict[str, Any]
+BASELINE = "the bias model"
 
 
 def answers(study: Evidence) -> dict[str, str]:
@@ -55,7 +58,8 @@ def _remedy(study: Evidence) -> Iterator[str]:
     else:
         yield f"The practical best of {len(study.ranked):,} candidates is {_named(chosen)}."
     if searched is not chosen:
-        yield f"Apart from the closing learners it is {_named(searched)}."
+        yield f"Its learner, {chosen.learner}, ran once after the search and can use side data too,"
+        yield f"so its gain is not the grouping's. The search itself chose {_named(searched)}."
     yield _grouping_in_words(searched)
     if study.grouped and study.grouped is not searched:
         yield f"The best that does is {_named(study.grouped)}."
@@ -81,21 +85,19 @@ def _grouping_in_words(trial: Trial) -> str:
 
 
 def _gain(study: Evidence) -> Iterator[str]:
-    for trial in _subjects(study):
-        yield f"On the folds, trial {trial.number} has {_against(study, trial, study.objective)}."
-        if "tail.rmse" in trial.metrics:
-            yield f"In the tail it has {_against(study, trial, 'tail.rmse')}."
-
-
-def _against(study: Evidence, trial: Trial, metric: str) -> str:
-    value = trial.metrics[metric]
-    changes = [
-        f"{_relative(value / theirs - 1)} {name} ({theirs:.4f})"
-        for name, other in _references(study, trial).items()
-        if (theirs := other.metrics[metric])
-    ]
-    name = metric.replace("tail.rmse", "RMSE")
-    return f"an {name} of {value:.4f}{', ' if changes else ''}{' and '.join(changes)}"
+    yield "On the holdout," if study.holdout_rows else "On the folds,"
+    for place, (trial, row) in enumerate(_subjects(study)):
+        errors = row or trial.metrics
+        part = "tail.rmse" if errors.get("tail.rmse") is not None else "rmse"
+        changes = [
+            f"{_relative(errors[part] / theirs - 1)} {name}"
+            for name, rival in _rivals(study, trial, row).items()
+            if (theirs := rival.errors[part])
+        ]
+        yield f"{'Trial' if place else 'trial'} {trial.number} has an RMSE of {errors['rmse']:.4f}"
+        yield f"and, in the tail, {errors[part]:.4f}." if part != "rmse" else "over all items."
+        if changes:
+            yield f"That is {_and(changes)}."
 
 
 def _relative(change: float) -> str:
@@ -105,63 +107,78 @@ def _relative(change: float) -> str:
 
 
 def _certainty(study: Evidence) -> Iterator[str]:
-    holdout = study.outcome.get("holdout") or {"rows": []}
-    rows = {role: row for row in holdout["rows"] for role in row["roles"]}
-    measure, said = study.judge.measure, []
-    for trial, role in zip(_subjects(study), ("", "grouped_"), strict=False):
-        row = rows.get(f"{role}practical_best")
-        tests = [
-            _tested(row[f"versus_{other}"][measure], rows[other]["label"])
-            for other in ("ei", "baseline")
-            if row and rows.get(other, row) is not row
-        ]
-        said += [f"trial {trial.number} is {', and '.join(tests)}"] if tests else []
-    if said:
-        yield f"On {holdout['ratings']:,} holdout ratings that the search never saw, by"
-        yield f"{measure.upper()}, {'; '.join(said)}."
-        return
-    trial = study.practical
-    tests = [
-        _tested(comparison_json(study.judge.compare(trial, other)), other.label)
-        for other in _references(study, trial).values()
-    ]
-    if not tests:
-        yield "The study has no other each-item or baseline candidate to test it against."
-        return
-    yield f"By per-item {measure.upper()} on the folds, trial {trial.number} is"
-    yield f"{', and '.join(tests)}."
-    yield "No holdout confirms this, and the folds that chose a winner flatter it."
+    measure = study.judge.measure
+    if study.holdout_rows:
+        yield f"The holdout has {study.outcome['holdout']['ratings']:,} ratings that the search"
+        yield f"never saw. The tests are on their {measure.upper()}, with 95% intervals."
+    else:
+        yield "No holdout confirms this, and the folds that chose a winner flatter it. The tests"
+        yield f"are on per-item {measure.upper()}, with 95% intervals."
+    for trial, row in _subjects(study):
+        tests = [_tested(other.test, name) for name, other in _rivals(study, trial, row).items()]
+        yield f"Trial {trial.number} {f'is {_and(tests)}' if tests else 'has nothing to beat'}."
 
 
-def _tested(comparison: dict[str, Any], other: str) -> str:
+def _tested(comparison: Row, other: str) -> str:
     verdict = f"significantly {'better' if comparison['difference'] < 0 else 'worse'} than"
     return (
         f"{verdict if comparison['p'] < LEVEL else 'not significantly different from'} {other} "
-        f"({comparison['difference']:+.4f}, 95% interval {interval(comparison)}, "
-        f"p {p_value(comparison['p'])})"
+        f"({interval(comparison)}, p {p_value(comparison['p'])}{comparison.get('scope', '')})"
     )
 
 
 def _cost(study: Evidence) -> Iterator[str]:
-    for trial in _subjects(study):
-        cost, ratio = trial.metrics["cost"], ""
-        if (other := study.yardstick) and other is not trial and other.metrics["cost"]:
-            times = cost / other.metrics["cost"]
-            share = f"{times:,.1f} times" if times >= 1 else f"{times:.1%} of"
-            ratio = f", {share} those of a model for each item"
-        yield f"Trial {trial.number} takes about {compact(cost)} operations to train{ratio};"
-        yield f"its cross-validation took {trial.metrics['seconds']:,.3f} s."
+    for trial, _ in _subjects(study):
+        yield f"Cross-validating trial {trial.number} took {trial.metrics['seconds']:,.2f} s, at"
+        yield f"about {compact(trial.metrics['cost'])} operations a fold."
+    if (alone := study.yardstick) and alone is not study.searched_choice:
+        yield f"Without grouping, trial {alone.number} takes {compact(alone.metrics['cost'])}."
     if len(study.ranked) > 1:
-        yield study.outcome["rules"]["cheapest"]["reason"]
+        contest = study.outcome["grouped"] or study.outcome
+        yield contest["rules"]["cheapest"]["reason"]
 
 
-def _subjects(study: Evidence) -> list[Trial]:
-    return list({one.number: one for one in (study.practical, study.searched_choice)}.values())
+def _subjects(study: Evidence) -> list[tuple[Trial, Row | None]]:
+    """The choice and, if that ran after the search, the search's own; with their holdout rows."""
+    roles = {study.searched_choice.number: "grouped_", study.practical.number: ""}
+    return [
+        (study.trials[number], study.holdout_rows.get(f"{prefix}practical_best"))
+        for number, prefix in reversed(roles.items())
+    ]
 
 
-def _references(study: Evidence, trial: Trial) -> dict[str, Trial]:
-    named = {"a model for each item": study.yardstick, "the baseline": study.baseline}
-    return {name: other for name, other in named.items() if other and other.key != trial.key}
+class _Rival(NamedTuple):
+    errors: Row
+    test: Row
+
+
+def _rivals(study: Evidence, trial: Trial, row: Row | None) -> dict[str, _Rival]:
+    """The yardsticks by name: on the holdout if the trial has a `row` there, else on the folds."""
+    if row:
+        is_twin = study.holdout_rows.get("ei", row)["model_key"] == trial.model_key
+        names = {"ei": _each_item(is_twin), "baseline": BASELINE}
+        return {
+            name: _Rival(study.holdout_rows[role], row[f"versus_{role}"][study.judge.measure])
+            for role, name in names.items()
+            if study.holdout_rows.get(role, row) is not row
+        }
+    rivals = {}
+    alone = study.each_item_like(trial)
+    is_twin = alone is not None and alone.model_key == trial.model_key
+    for name, other in ((_each_item(is_twin), alone), (BASELINE, study.baseline)):
+        if other and other.key != trial.key:
+            test = comparison_json(study.judge.compare(trial, other))
+            scope = f", on {test['pairs']:,} tail items" * (test["pairs"] < len(study.items))
+            rivals[name] = _Rival(other.metrics, test | {"scope": scope})
+    return rivals
+
+
+def _each_item(same_model: bool) -> str:
+    return "the same model without grouping" if same_model else "another model without grouping"
+
+
+def _and(parts: list[str]) -> str:
+    return " and ".join(parts)
 
 
 def _named(trial: Trial) -> str:

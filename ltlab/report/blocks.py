@@ -11,9 +11,9 @@ from matplotlib.axes import Axes
 from ltlab.wording import cell, compact, p_value
 
 Row = Mapping[str, Any]
-SIGNED = "{:+.4f}".format
+SIGNED = "{:+z.4f}".format
 FORMATS: dict[str, Callable[[Any], str]] = {
-    **dict.fromkeys(("trial", "best", "chosen", "compared"), str),
+    **dict.fromkeys(("trial", "best", "chosen", "compared", "same_as"), str),
     "cost": compact,
     "p": p_value,
     "p_holm": p_value,

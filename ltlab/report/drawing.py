@@ -3,7 +3,7 @@
 import io
 import textwrap
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -51,6 +51,7 @@ STYLE: dict[str, Any] = {
 UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 LEGEND_WIDTH = 19
 MOST_TICKS = 9
+CLOSEST_TICKS = 0.05
 RANK_BINS = 150
 
 
@@ -76,13 +77,16 @@ def look(place: int, markers: bool = True, lines: bool = True) -> dict[str, Any]
     """The colour, marker and dashes of a figure's series number `place`."""
     return {
         "color": COLOURS[place % len(COLOURS)],
-        "marker": MARKERS[place % len(MARKERS)] if markers else "",
+        "marker": MARKERS[(place + place // len(COLOURS)) % len(MARKERS)] if markers else "",
         "linestyle": DASHES[place % len(DASHES)] if lines else "",
     }
 
 
-def count_scale(axis: Axis) -> None:
-    """A logarithmic scale that has room for 0. Call it after plotting."""
+def count_scale(axis: Axis, tried: Iterable[float] = ()) -> None:
+    """A logarithmic scale that has room for 0. Call it after plotting.
+
+    A few values that were `tried`, as in a grid, become the ticks.
+    """
     low, high = axis.get_data_interval()
     ends = np.log1p([max(low, 0), max(high, low + 1)])
     low, high = np.expm1(ends + np.array([-0.04, 0.04]) * np.ptp(ends))
@@ -95,6 +99,10 @@ def count_scale(axis: Axis) -> None:
         ticks = choices[(low <= choices) & (choices <= high)]
         if len(ticks) <= MOST_TICKS:
             break
+    if 1 < len(values := np.unique(list(tried))) <= MOST_TICKS and (
+        np.diff(np.log1p(values)).min() > CLOSEST_TICKS * np.ptp(ends)
+    ):
+        ticks = values
     axis.set_major_locator(FixedLocator(list(ticks if len(ticks) > 1 else np.expm1(ends).round())))
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(lambda value, _: compact(value)))

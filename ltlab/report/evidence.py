@@ -12,7 +12,7 @@ from scipy.special import stdtrit
 from ltlab.arrays import Floats
 from ltlab.data import Ratings
 from ltlab.evaluation.paired import LEVEL
-from ltlab.plugin import Role
+from ltlab.plugin import Registry, Role
 from ltlab.plugin.cache import Cache
 from ltlab.store import Ledger, Trial
 from ltlab.store.trial import leaders, ranked
@@ -39,8 +39,9 @@ class _RecallingLedger(Ledger):
 
 
 class Evidence:
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, ledger: Ledger, registry: Registry | None = None) -> None:
         self.ledger = ledger
+        self.registry = registry or Registry()
         self._recalling = _RecallingLedger(ledger.store, ledger.study_folder, ledger.round)
         self.judge = Judge(self._recalling)
         self.objective: str = ledger.config["objective"]
@@ -93,6 +94,12 @@ class Evidence:
         return first(one for one in self.ranked if one.learner_role == Role.BASELINE)
 
     @cached_property
+    def holdout_rows(self) -> dict[str, dict[str, Any]]:
+        """Each finalist's holdout scores, by role."""
+        rows = (self.outcome.get("holdout") or {}).get("rows", [])
+        return {role: row for row in rows for role in row["roles"]}
+
+    @cached_property
     def marks(self) -> dict[int, list[str]]:
         """The choices that each chosen trial is."""
         marks: dict[int, list[str]] = {}
@@ -133,8 +140,12 @@ class Evidence:
         """Each item's ratings in a fold's training set: its effective popularity when alone."""
         if alone := first(one for one in self.ranked if not groups_items(one)):
             return self.group_ratings(alone)
-        setup = self.ledger.setup
-        return self.ratings * setup["fold_ratings"] / setup["data"]["ratings"]
+        return self.ratings * self.training_share
+
+    @property
+    def training_share(self) -> float:
+        """The share of all the ratings that a fold trains on."""
+        return self.ledger.setup["fold_ratings"] / self.ledger.setup["data"]["ratings"]
 
     @cached_property
     def data(self) -> Ratings:

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import FixedLocator, MaxNLocator
 
 from ltlab.evaluation.paired import LEVEL
 from ltlab.plugin import Role
 from ltlab.report import paper_tests
 from ltlab.report.blocks import Block, Chart, Table
-from ltlab.report.drawing import COLOURS, RankBins, count_scale, look
+from ltlab.report.drawing import CLOSEST_TICKS, COLOURS, MOST_TICKS, RankBins, count_scale, look
 from ltlab.report.evidence import Evidence, strategy_setting
 from ltlab.report.paper_tests import Record, Setting, cut, described
 from ltlab.store import Trial
@@ -169,7 +169,9 @@ def _cut_and_clusters(settings: list[Setting]) -> Iterator[Block]:
         for place, name in enumerate(name for name in lines if name in fullest):
             label = name if name == "total" else f"α = {name}"
             axes.plot(list(lines[name]), list(lines[name].values()), label=label, **look(place))
-        axes.xaxis.set_major_locator(MaxNLocator(8, integer=True))
+        tried = sorted({clusters for line in lines.values() for clusters in line})
+        few = len(tried) <= MOST_TICKS and min(np.diff(tried)) > CLOSEST_TICKS * np.ptp(tried)
+        axes.xaxis.set_major_locator(FixedLocator(tried) if few else MaxNLocator(8, integer=True))
         axes.set(xlabel="Clusters", ylabel="Mean per-item RMSE")
 
     if any(len(line) > 1 for line in lines.values()):

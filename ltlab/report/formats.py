@@ -2,13 +2,17 @@
 
 import csv
 import io
+from collections.abc import Sequence
+from itertools import zip_longest
 from typing import Any
 
 from ltlab.report.blocks import Table
 
 FORMULA_STARTS = ("=", "+", "-", "@")
-LONGEST_FLOAT = 40
-"""A table with more rows than this cannot float on one page."""
+ROWS_A_PAGE = 40
+WIDEST_TEXT = 36
+"""A column with longer text than this is wrapped."""
+FIT_WIDTH = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
 LATEX = str.maketrans(
     {
         **{sign: "\\" + sign for sign in "&%$#_{}"},
@@ -37,17 +41,23 @@ def to_csv(table: Table) -> str:
 
 
 def to_latex(table: Table) -> str:
-    """Numbers rounded as on the page. It needs booktabs, and longtable if it has many rows."""
-    alignment = "".join("r" if numeric else "l" for numeric in table.numeric)
+    """Numbers rounded as on the page. It needs the packages booktabs and graphicx."""
+    rows = [table.texts(row) for row in table.rows]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    alignment = "".join(
+        "r" if numeric else "l" if width <= WIDEST_TEXT else f"p{{{WIDEST_TEXT // 2}em}}"
+        for numeric, width in zip(table.numeric, widths, strict=True)
+    )
     caption = rf"\caption{{{table.caption.translate(LATEX)}}}\label{{tab:{table.name}}}"
     head = [r"\toprule", _latex_row(table.headings), r"\midrule"]
-    body = [*(_latex_row(table.texts(row)) for row in table.rows), r"\bottomrule"]
-    if len(table.rows) > LONGEST_FLOAT:
-        opening = [rf"\begin{{longtable}}{{{alignment}}}", caption + r" \\"]
-        lines = [*opening, *head, r"\endfirsthead", *head, r"\endhead", *body, r"\end{longtable}"]
-    else:
-        opening = [r"\begin{table}", r"\centering", caption, rf"\begin{{tabular}}{{{alignment}}}"]
-        lines = [*opening, *head, *body, r"\end{tabular}", r"\end{table}"]
+    body = [_latex_row(row, table.numeric) for row in rows]
+    lines = []
+    for first in range(0, len(body), ROWS_A_PAGE):
+        title = r"\textit{(continued)}\par" if first else caption
+        lines += [r"\begin{table}", r"\centering", title]
+        lines += [FIT_WIDTH, rf"\begin{{tabular}}{{{alignment}}}", *head]
+        lines += [*body[first : first + ROWS_A_PAGE], r"\bottomrule", r"\end{tabular}}"]
+        lines += [r"\end{table}", *[r"\clearpage"] * (len(body) > ROWS_A_PAGE)]
     return "\n".join([*lines, ""])
 
 
@@ -56,5 +66,9 @@ def _inert(value: Any) -> Any:
     return f"'{value}" if is_formula else value
 
 
-def _latex_row(texts: list[str]) -> str:
-    return " & ".join(text.translate(LATEX) for text in texts) + r" \\"
+def _latex_row(texts: list[str], numeric: Sequence[bool] = ()) -> str:
+    cells = (
+        (text.replace("-", "−") if is_number else text).translate(LATEX)
+        for text, is_number in zip_longest(texts, numeric)
+    )
+    return " & ".join(cells) + r" \\"

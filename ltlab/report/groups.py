@@ -6,7 +6,7 @@ import numpy as np
 
 from ltlab.arrays import Ints
 from ltlab.evaluation import Experiment, Protocol
-from ltlab.plugin import NO_GROUP, Fold, Grouping, Registry, Strategy, group_items
+from ltlab.plugin import NO_GROUP, Fold, Grouping, Strategy, group_items
 from ltlab.report.blocks import Block, Table
 from ltlab.report.evidence import Evidence
 from ltlab.store import Trial
@@ -20,8 +20,8 @@ def groups_and_items(study: Evidence) -> Iterator[Block]:
     if trial := study.grouped:
         try:
             fold, grouping = _rebuilt(study, trial)
-        except Exception:  # Its plugin may be gone, or have changed in any way.
-            yield f"The groups are not listed: strategy {trial.strategy} cannot be rebuilt here."
+        except Exception as error:  # Its plugin may be gone, or have changed in any way.
+            yield f"No groups are listed, as strategy {trial.strategy} cannot be rebuilt: {error}"
         else:
             yield _groups(study, trial, fold, grouping)
     subject = study.grouped or study.practical
@@ -30,10 +30,9 @@ def groups_and_items(study: Evidence) -> Iterator[Block]:
 
 
 def _rebuilt(study: Evidence, trial: Trial) -> tuple[Fold, Grouping]:
-    registry = Registry()
-    strategy = registry.create(Strategy, trial.strategy, trial.params)
+    strategy = study.registry.create(Strategy, trial.strategy, trial.params)
     protocol = Protocol(**{key: study.ledger.config[key] for key in Protocol.model_fields})
-    fold = Experiment(study.data, protocol, registry).fold(0)
+    fold = Experiment(study.data, protocol, study.registry).fold(0)
     return fold, group_items(fold, strategy)
 
 
@@ -76,13 +75,14 @@ def _helped_and_hurt(study: Evidence, trial: Trial, alone: Trial) -> Iterator[Ta
     before, after = study.errors(alone, "rmse"), study.errors(trial, "rmse")
     # By RMSE alone, the lists would hold nothing but the luck of items with one rating.
     saved = study.items["tested"].to_numpy() * (before**2 - after**2)
+    caveat = "" if alone.model_key == trial.model_key else ", whose model differs too"
     for name, gains in (("helped", saved), ("hurt", -saved)):
         places = np.argsort(-gains, kind="stable")[:MOST_ITEMS]
         items = study.items.iloc[places[gains[places] > 0]]
         yield Table.of(
             f"items-{name}",
             f"The items that trial {trial.number} {name} most, by their summed squared error, "
-            f"against trial {alone.number} ({alone.label}).",
+            f"against trial {alone.number} ({alone.label}){caveat}.",
             (
                 {"item": item, "title": None if title == item else title, "ratings": ratings}
                 | {"rmse_alone": before[place], "rmse": after[place]}

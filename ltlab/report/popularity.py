@@ -64,14 +64,16 @@ def error_by_popularity(study: Evidence) -> Iterator[Block]:
     def draw(axes: Axes) -> None:
         for place, (trial, points) in enumerate(zip(trials, errors, strict=True)):
             beside = np.arange(len(buckets)) + 0.5 * ((place + 0.5) / len(trials) - 0.5)
-            label = f"{family(trial)} (trial {trial.number})"
+            names = dict.fromkeys((family(trial), trial.learner))
+            label = f"{' + '.join(names)} ({trial.number})"
             axes.errorbar(beside, *points.T, elinewidth=0.7, label=label, **look(place))
         axes.set_xticks(range(len(buckets)), [compact(high) for _, high in buckets])
         axes.set(xlabel="Ratings of an item (each bucket's upper limit)", ylabel="RMSE")
 
     caption = (
         "RMSE by popularity, with 95% intervals over items: the best of each strategy and of each "
-        "learner that stands apart from them, then the trials that the answers name."
+        "learner that stands apart from them, then the trials that the answers name. Trial numbers "
+        "are in brackets."
     )
     yield Chart("error-by-popularity", caption, draw)
     yield Table.of(
@@ -95,11 +97,14 @@ def error_by_popularity(study: Evidence) -> Iterator[Block]:
 def _buckets(study: Evidence) -> dict[tuple[int, int], Bools]:
     """The items within each pair of limits.
 
-    A few items join the bucket below, as their wide interval would flatten every curve.
+    A few items join the next bucket, as their wide interval would flatten every curve.
     """
     numbers = Buckets(study.items["ratings"].to_numpy(), study.tail_limit).numbers
     limits: list[tuple[int, int]] = []
+    so_far = 0
     for number, items in zip(*np.unique(numbers, return_counts=True), strict=True):
         low, high = Buckets.limits(number)
-        limits.append((limits.pop()[0] if limits and items < FEWEST_ITEMS else low, high))
+        joins = limits and min(items, so_far) < FEWEST_ITEMS
+        limits.append((limits.pop()[0] if joins else low, high))
+        so_far += items
     return {(low, high): (low <= study.ratings) & (study.ratings <= high) for low, high in limits}

@@ -1,8 +1,10 @@
 """What the search saw: the parameters, its progress, and accuracy against cost."""
 
+import json
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -15,6 +17,8 @@ from ltlab.store import Origin, Trial
 
 FEWEST_FOR_IMPORTANCE = 20
 MOST_PARAMETERS = 12
+COUNTING = ("tiers", "bounds", "counts", "neighbours")
+"""The parameters that say how many neighbours a filter takes."""
 RINGS = {
     "best": ("o", 10),
     "practical best": ("s", 12),
@@ -57,9 +61,9 @@ def _alpha(study: Evidence) -> Iterator[Block]:
     def draw(axes: Axes) -> None:
         _scatter(axes, study, trials, lambda trial: strategy_setting(trial, "alpha"))
         axes.set_xlabel("α (training ratings)")
-        count_scale(axes.xaxis)
+        count_scale(axes.xaxis, alphas)
 
-    if len({strategy_setting(trial, "alpha") for trial in trials}) > 1:
+    if len(alphas := {strategy_setting(trial, "alpha") for trial in trials}) > 1:
         yield Chart("alpha", "Error against α, over all the learners and settings tried.", draw)
 
 
@@ -78,8 +82,8 @@ def _alpha_and_clusters(study: Evidence) -> Iterator[Block]:
         scale = axes.figure.colorbar(dots, axes.inset_axes((1.05, 0, 0.03, 1)))
         scale.set_label(f"Lowest {study.objective}")
         axes.set(xlabel="α (training ratings)", ylabel="Clusters")
-        count_scale(axes.xaxis)
-        count_scale(axes.yaxis)
+        count_scale(axes.xaxis, alphas)
+        count_scale(axes.yaxis, clusters)
 
     if len(cells) > 1:
         caption = "α against the cluster count. Lighter is better."
@@ -98,8 +102,13 @@ def _tiers(study: Evidence) -> Iterator[Block]:
     )
     if tiered is None:
         return
+
+    def all_else(trial: Trial) -> dict[str, Any]:
+        counting = {f"{trial.learner}.{name}" for name in COUNTING}
+        return {key: value for key, value in json.loads(trial.key).items() if key not in counting}
+
     plain = first(
-        t for t in study.ranked if t.learner == tiered.learner and not setting(t, "tiers")
+        t for t in study.ranked if not setting(t, "tiers") and all_else(t) == all_else(tiered)
     )
     rows = []
     limits = pairwise([0, *setting(tiered, "bounds"), np.inf])
@@ -114,7 +123,7 @@ def _tiers(study: Evidence) -> Iterator[Block]:
         )
     caption = f"The CF tiers, by training ratings, of trial {tiered.number} ({tiered.label})"
     beside = (
-        f", beside the best without tiers, trial {plain.number} ({plain.label})" if plain else ""
+        f", beside the same without tiers, trial {plain.number} ({plain.label})" if plain else ""
     )
     yield Table.of("tiers", f"{caption}{beside}.", rows)
 
@@ -160,8 +169,9 @@ def _importance(study: Evidence) -> Iterator[Block]:
             "How much each parameter decides whether a trial is in the best tenth (PED-ANOVA)."
         )
         yield Chart("importance", caption, draw)
-        columns = {"parameter": list(shares), "importance": list(shares.values())}
-        yield Table.of_columns("importance", caption, columns)
+        yield Table.of_columns(
+            "importance", caption, {"parameter": shares, "importance": shares.values()}
+        )
 
 
 def _numbers(trial: Trial, *names: str) -> tuple[float, ...]:

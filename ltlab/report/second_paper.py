@@ -29,7 +29,8 @@ def second_paper(study: Evidence) -> Iterator[Block]:
     methods = [trial for trial in bests if trial]
     yield (
         "An item's effective popularity is the number of training ratings in the group that serves "
-        f"it. Under every method, an item is popular if that reaches {study.tail_limit:,}."
+        f"it. Under every method, an item is popular if that reaches {_threshold(study):,}, which "
+        "is about what an item just outside the tail has in a fold."
     )
     planned = [
         trial
@@ -56,11 +57,15 @@ def second_paper(study: Evidence) -> Iterator[Block]:
     yield from _growth(study, adaptive)
 
 
+def _threshold(study: Evidence) -> int:
+    return round((study.tail_limit + 1) * study.training_share)
+
+
 def _popularity(study: Evidence, trial: Trial) -> dict[str, int]:
     sizes = study.group_ratings(trial)
-    popular = int((sizes >= study.tail_limit).sum())
+    popular = int((sizes >= _threshold(study)).sum())
     return {
-        "threshold": study.tail_limit,
+        "threshold": _threshold(study),
         "popular": popular,
         "unpopular": len(sizes) - popular,
         "mean_popularity": round(sizes.mean()),

@@ -8,7 +8,7 @@ import numpy as np
 from ltlab.evaluation import holm
 from ltlab.report.blocks import Block, Table
 from ltlab.report.evidence import Evidence
-from ltlab.wording import roles
+from ltlab.wording import roles, tested_measure
 
 TESTED = ("difference", "low", "high", "p")
 
@@ -18,7 +18,8 @@ def choices(study: Evidence) -> Iterator[Block]:
     yield Table.of(
         "choices",
         f"The practical best by each rule; this study uses {study.ledger.config['rule']}. The "
-        "difference, its 95% interval and p are for the compared trial minus the best.",
+        f"difference in {tested_measure(study.objective)}, its 95% interval and p are for the "
+        "compared trial minus the best.",
         (
             {"among": among if study.outcome["grouped"] else None, "rule": rule}
             | {"best": contest["best"], "chosen": verdict["trial"]}
@@ -79,16 +80,14 @@ def _finalist(row: dict[str, Any]) -> dict[str, Any]:
 
 
 def leaderboard(study: Evidence) -> Iterator[Block]:
-    tests = [study.judge.compare(trial, study.best) for trial in study.ranked[1:]]
+    others = {trial.key: trial for trial in study.ranked if trial.key != study.best.key}
+    tests = [study.judge.compare(trial, study.best) for trial in others.values()]
     corrected = holm(np.array([test.p for test in tests]))
-    tested: list[dict[str, Any]] = [
-        {key: getattr(test, key) for key in TESTED} | {"p_holm": p}
-        for test, p in zip(tests, corrected, strict=True)
-    ]
-    held = {
-        row["trial"]: row[study.judge.measure]
-        for row in (study.outcome.get("holdout") or {}).get("rows", [])
+    tested: dict[str, dict[str, Any]] = {
+        key: {name: getattr(test, name) for name in TESTED} | {"p_holm": p}
+        for key, test, p in zip(others, tests, corrected, strict=True)
     }
+    held = {row["trial"]: row[study.judge.measure] for row in study.holdout_rows.values()}
     yield Table.of(
         "leaderboard",
         f"Every finished trial minus the best, by a paired t-test on per-item "
@@ -96,12 +95,13 @@ def leaderboard(study: Evidence) -> Iterator[Block]:
         "A clustered tail and each item under the same model are compared on the tail alone.",
         (
             {"rank": rank}
-            | study.row(trial, "rmse", "tail.rmse", "cost")
+            | study.row(trial, tested_measure(study.objective), "rmse", "tail.rmse", "cost")
             | dict.fromkeys((*TESTED, "p_holm"))
-            | test
+            | tested.get(trial.key, {})
             | {f"holdout_{study.judge.measure}": held.get(trial.number)}
             | {"choice": ", ".join(study.marks.get(trial.number, [])) or None}
-            for rank, (trial, test) in enumerate(zip(study.ranked, [{}, *tested], strict=True), 1)
+            | {"same_as": trial.reused}
+            for rank, trial in enumerate(study.ranked, 1)
         ),
     )
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from jinja2 import Environment, StrictUndefined
 
 from ltlab.errors import LtlabError
+from ltlab.plugin import Registry
 from ltlab.report.answers import answers
 from ltlab.report.blocks import Block, Chart, Listing, Table
 from ltlab.report.drawing import render
@@ -42,9 +43,9 @@ ALWAYS: dict[str, Section] = {"Failed trials": failures, "Repeat this study": re
 TABLE_FORMATS = {"csv": to_csv, "tex": to_latex}
 
 
-def write_report(ledger: Ledger) -> Path:
+def write_report(ledger: Ledger, registry: Registry | None = None) -> Path:
     """Store the page, its tables as CSV and its figures as SVG. Returns their folder."""
-    study = Evidence(ledger)
+    study = Evidence(ledger, registry)
     sections = _sections(study)
     written = _files(sections, ["csv"], ["svg"])
     written[PAGE] = _page(study, sections, written).encode()
@@ -53,9 +54,9 @@ def write_report(ledger: Ledger) -> Path:
     return folder
 
 
-def export_report(ledger: Ledger, folder: Path) -> None:
+def export_report(ledger: Ledger, folder: Path, registry: Registry | None = None) -> None:
     """Write the tables as CSV and LaTeX, and the figures as SVG and PDF."""
-    written = _files(_sections(Evidence(ledger)), ["csv", "tex"], ["svg", "pdf"])
+    written = _files(_sections(Evidence(ledger, registry)), ["csv", "tex"], ["svg", "pdf"])
     try:
         _save(written, folder)
     except OSError as error:

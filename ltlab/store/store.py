@@ -29,7 +29,7 @@ class Store:
     """Opening a store creates nothing. It refuses a newer format, and follows a move."""
 
     def __init__(self, path: str | Path | None = None) -> None:
-        self.root = Path(path or os.environ.get("LTLAB_STORE") or "mlruns").expanduser().resolve()
+        self.root = Path(path).expanduser().resolve() if path else self.usual_root()
         if self.root.exists() and not self.root.is_dir():
             raise LtlabError(f"The store {self.root} is a file, not a folder.")
         marker = self.marker
@@ -41,6 +41,10 @@ class Store:
         if marker and marker["artifacts"] != self.artifacts.as_uri():
             with contextlib.suppress(PermissionError):  # A read-only copy can still be shown.
                 self._follow_move()
+
+    @staticmethod
+    def usual_root() -> Path:
+        return Path(os.environ.get("LTLAB_STORE") or "mlruns").expanduser().resolve()
 
     @property
     def artifacts(self) -> Path:

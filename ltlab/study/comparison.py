@@ -37,6 +37,7 @@ def compare_rounds(ledgers: Sequence[Ledger]) -> pd.DataFrame:
             "study": ledger.name,
             "data": data["origin"].get("source"),
             "ratings": data["ratings"],
+            "tail_limit": ledger.setup["tail_limit"],
         }
         for choice in ("best", "practical_best"):
             rows.append(about | {"choice": choice} | _row(ledger.trial(outcome[choice])))

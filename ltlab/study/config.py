@@ -92,17 +92,22 @@ class StudyConfig(Protocol, DataOptions):
 def configure(file: str | Path | None, overrides: Mapping[str, Any]) -> StudyConfig:
     """The study file's settings, overridden by those that are not None."""
     values = _read(Path(file)) if file else {}
-    for key, value in overrides.items():
-        if key in ("set", "search") and value:
-            # A parameter that the caller fixes or searches leaves the file's other table too.
-            given = _dotted(value)
-            for table in ("set", "search"):
-                earlier = _dotted(values.get(table, {}))
-                values[table] = {name: earlier[name] for name in earlier if name not in given}
-            values[key] |= given
-        elif value is not None and key not in ("set", "search"):
-            values[key] = value
-    return checked(StudyConfig, values)
+    given = {key: value for key, value in overrides.items() if value is not None}
+    earlier, later = (_parameter_tables(source) for source in (values, given))
+    # A parameter that the caller fixes or searches leaves the file's other table too.
+    named = later["set"].keys() | later["search"].keys()
+    tables = {
+        name: {key: value for key, value in table.items() if key not in named} | later[name]
+        for name, table in earlier.items()
+    }
+    return checked(StudyConfig, values | given | tables)
+
+
+def _parameter_tables(settings: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    config = checked(StudyConfig, {name: settings.get(name, {}) for name in ("set", "search")})
+    for key in config.set.keys() & config.search.keys():
+        raise LtlabError(f"{key} is both fixed and searched. Keep one of the two.")
+    return {"set": config.set, "search": config.search}
 
 
 def _read(file: Path) -> dict[str, Any]:

@@ -102,6 +102,7 @@ def _heading(entrant: Finalist, registry: Registry) -> dict[str, Any]:
         "roles": entrant.roles,
         "trial": entrant.trial,
         "label": entrant.candidate.label(registry),
+        "model_key": entrant.candidate.model_key(registry),
     }
 
 

@@ -8,11 +8,18 @@ from typing import Any, TypeVar
 
 from ltlab.errors import LtlabError
 from ltlab.evaluation import Candidate
-from ltlab.evaluation.settings import check_value, reachable, require_in_use
-from ltlab.plugin import Choice, Component, Learner, Profile, Range, Registry, Role, Strategy
+from ltlab.evaluation.settings import check_value, implied_switches, reachable, require_in_use
+from ltlab.plugin import Choice, Component, Learner, Profile, Registry, Role, Strategy
 from ltlab.plugin.params import Declaration
 from ltlab.study.config import MOST_TRIALS, StudyConfig, split_names
-from ltlab.study.space import Space, declared_space, parse_search, space_from_json, space_to_json
+from ltlab.study.space import (
+    Space,
+    declared_space,
+    parse_search,
+    space_from_json,
+    space_to_json,
+    within,
+)
 
 Kind = TypeVar("Kind", bound=Component)
 DEFAULT_TRIALS = 100
@@ -57,6 +64,12 @@ class Planner:
             )
         self.config, self.registry = config, registry
         self.fixed = {key: check_value(registry, key, value) for key, value in config.set.items()}
+        searched = {key for table in (config.search, *config.grid) for key in table}
+        self.fixed |= {
+            key: value
+            for key, value in implied_switches(registry, self.fixed).items()
+            if key not in searched
+        }
         self.blocks = [self._block(block) for block in config.grid or [{}]]
         self.blocks = [block for block in self.blocks if block.strategies and block.learners]
         if not self.blocks:
@@ -80,7 +93,7 @@ class Planner:
         used = [*self.strategies, *self.learners, *self.closing]
         self.owners = reachable(registry, used, named)
         # A flag may narrow a grid file to fewer components than its axes mention.
-        require_in_use([*self.fixed, *([] if config.is_grid else self.searched)], self.owners)
+        require_in_use([*self.fixed, *([] if config.grid else self.searched)], self.owners)
 
     def plan(self, profile: Profile) -> Plan:
         space: Space = {
@@ -116,7 +129,8 @@ class Planner:
         chosen = [self.registry.find(kind, name) for name in names or []]
         if in_block is None:
             return chosen or [one for one in self.registry.all(kind) if one.searched_by_default]
-        listed = [self.registry.find(kind, str(name)) for name in split_names(in_block)]
+        wanted = split_names(in_block if isinstance(in_block, list) else str(in_block))
+        listed = [self.registry.find(kind, str(name)) for name in wanted]
         return [one for one in listed if not chosen or one in chosen]
 
     def _grid(self) -> list[Candidate]:
@@ -178,10 +192,7 @@ class Planner:
         """A first try moves into the range that the user asked to search."""
 
         def choose(key: str, declaration: Declaration, default: Any) -> Any:
-            value, search = settings.get(key, default), self.searched.get(key)
-            if isinstance(search, Choice):
-                return value if value in search.values else search.values[0]
-            return min(max(value, search.low), search.high) if isinstance(search, Range) else value
+            return within(self.searched.get(key), settings.get(key, default))
 
         return choose
 
@@ -199,10 +210,15 @@ class _OpenAxis(Exception):
 
 def first_settings(component: type[Component], profile: Profile) -> list[dict[str, Any]]:
     """A component's first tries, by their full keys."""
-    return [
-        {f"{component.name}.{parameter}": value for parameter, value in settings.items()}
-        for settings in component.first_tries(profile) or [{}]
-    ]
+    try:
+        return [
+            {f"{component.name}.{parameter}": value for parameter, value in settings.items()}
+            for settings in component.first_tries(profile) or [{}]
+        ]
+    except Exception as error:  # A stranger's code can fail in any way.
+        raise LtlabError(
+            f"The first_tries of {component.name!r} failed: {type(error).__name__}: {error}"
+        ) from None
 
 
 def _unique(values: Iterable[Any]) -> list[Any]:

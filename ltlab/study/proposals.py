@@ -4,7 +4,6 @@ A proposal depends only on the plan, the budget, the trial's number and a set of
 that the number fixes. So neither the workers' timing nor an interruption can change a study.
 """
 
-import json
 from collections.abc import Sequence
 from typing import Final
 
@@ -85,7 +84,7 @@ def describe(candidate: Candidate, registry: Registry, number: int, origin: Orig
         learner=candidate.learner,
         params=dict(candidate.params),
         key=candidate.key(registry),
-        model_key=json.dumps([candidate.learner, candidate.model_params(registry)], sort_keys=True),
+        model_key=candidate.model_key(registry),
         strategy_role=None if learner.ignores_grouping else strategy.role,
         learner_role=learner.role,
         uses_grouping=not learner.ignores_grouping,

@@ -1,21 +1,21 @@
 """Starting a round: everything is checked before anything is stored."""
 
-from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 from uuid import uuid4
 
 from ltlab import data as datasets
-from ltlab.data import Catalogue, DataOptions, Ratings
+from ltlab.data import DataOptions, Ratings
 from ltlab.errors import LtlabError
 from ltlab.evaluation import Buckets, Experiment
-from ltlab.evaluation.settings import checked, load_checked
+from ltlab.evaluation.settings import load_checked
 from ltlab.machine import versions
 from ltlab.plugin import Registry
 from ltlab.store import Ledger, Origin, Store
 from ltlab.store.files import write_json
 from ltlab.study.config import MOST_TRIALS, PATHS, StudyConfig
 from ltlab.study.databases import Servers
+from ltlab.study.new_data import read_new
 from ltlab.study.plan import Plan, Planner
 from ltlab.study.update import update_budget, warm_start
 
@@ -24,32 +24,38 @@ class Round:
     """A checked plan and its data, ready to be stored."""
 
     def __init__(
-        self, config: StudyConfig, registry: Registry, earlier: Ledger | None = None
+        self,
+        config: StudyConfig,
+        registry: Registry,
+        earlier: Ledger | None = None,
+        data: Ratings | None = None,
     ) -> None:
         planner = Planner(config, registry)
-        data = load_checked(config.data, config.data_options)
-        if earlier:
-            data = _with_earlier_tables(data, earlier.data())
+        if data is None:
+            data = load_checked(config.data, config.data_options)
         self.config, self.earlier = config, earlier
         self.experiment = Experiment(data, config.protocol, registry)
         self.plan = planner.plan(self.experiment.profile)
         self.budget = config.trials or self.plan.default_budget
         if earlier:
             self.budget = config.trials or update_budget(earlier)
-            self.plan = warm_start(self.plan, earlier, self.budget)
+            self.plan = warm_start(self.plan, earlier, self.budget, registry)
         elif self.plan.sampler == "grid":
             self.budget = min(self.budget, self.plan.default_budget)
         self.packages = {registry.packages.get(owner.name, "ltlab") for owner in planner.owners}
 
     @classmethod
-    def after(cls, earlier: Ledger, settings: dict[str, Any], registry: Registry) -> "Round":
+    def after(
+        cls, earlier: Ledger, settings: dict[str, Any], registry: Registry, replacing: bool
+    ) -> "Round":
         """The next round, on new data. It keeps the study's settings, but none of its files."""
         for key in settings.keys() - {"data", "trials", *DataOptions.model_fields}:
             raise LtlabError(f"An update keeps the study's settings, so it does not take {key!r}.")
         kept = {
             key: value for key, value in earlier.config.items() if key not in (*PATHS, "trials")
         }
-        return cls(checked(StudyConfig, kept | settings), registry, earlier)
+        config, data = read_new(kept, settings, earlier.data(), replacing)
+        return cls(config, registry, earlier, data)
 
     def store(self, store: Store, name: str, servers: Servers) -> Ledger:
         """Call it inside `store.claim(name)`."""
@@ -99,18 +105,3 @@ def reopen(ledger: Ledger, registry: Registry, trials: int | None) -> Experiment
     experiment = Experiment(ledger.data(), StudyConfig(**ledger.config).protocol, registry)
     ledger.update_state(budget=budget, finished=False, outcome=None, timed_out=False)
     return experiment
-
-
-def _with_earlier_tables(data: Ratings, earlier: Ratings) -> Ratings:
-    """New ratings keep the study's side tables, unless they bring their own."""
-    if earlier.given_test is not None and data.given_test is None:
-        raise LtlabError("This study is scored on a test file. Give one again with --test.")
-
-    def merged(new: Catalogue, old: Catalogue) -> Catalogue:
-        return new if new.table is not None else Catalogue(new.ids, old.table)
-
-    return replace(
-        data,
-        user_catalogue=merged(data.user_catalogue, earlier.user_catalogue),
-        item_catalogue=merged(data.item_catalogue, earlier.item_catalogue),
-    )

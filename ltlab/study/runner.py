@@ -17,6 +17,7 @@ from ltlab.study.plan import Plan, first_settings
 from ltlab.study.pool import Workers
 from ltlab.study.proposals import Proposer, candidate_of, describe
 from ltlab.study.sampling import OptunaLog
+from ltlab.study.space import within
 from ltlab.study.tracking import Tracker
 from ltlab.study.update import what_moved
 from ltlab.study.worker import TaskFailed
@@ -178,9 +179,11 @@ class Runner:
                 for settings in first_settings(strategy, self.experiment.profile)[:1]
             ]
             for strategy_name, settings in groupings[:1]:
-                rival = Candidate.resolve(
-                    self.registry, strategy_name, best.learner, best.params | settings
-                )
+                asked = {
+                    key: within(self.plan.space.get(key), one) for key, one in settings.items()
+                }
+                params = best.params | asked | self.plan.fixed
+                rival = Candidate.resolve(self.registry, strategy_name, best.learner, params)
                 if rival.key(self.registry) not in self.first_with_key:
                     return rival
         return None

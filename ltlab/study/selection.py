@@ -10,6 +10,7 @@ from ltlab.evaluation import Comparison, compare
 from ltlab.plugin import Role
 from ltlab.store import Ledger, Origin, Trial
 from ltlab.store.trial import ranked
+from ltlab.wording import compact
 
 
 class Judge:
@@ -97,15 +98,16 @@ def _cheapest(judge: Judge, entrants: Sequence[Trial]) -> dict[str, Any]:
     for trial in sorted(entrants, key=lambda one: one.metrics["cost"]):
         if not (comparison := judge.compare(trial, best)).worse:
             break
-    if trial is best:
+    if trial is not best:
         reason = (
-            "No cheaper candidate comes close: each is significantly worse, so the best stands."
+            f"Trial {trial.number} is the cheapest that is not significantly worse than trial "
+            f"{best.number}, at {compact(trial.metrics['cost'])} operations against "
+            f"{compact(best.metrics['cost'])}."
         )
+    elif any(one.metrics["cost"] < best.metrics["cost"] for one in entrants):
+        reason = f"Every candidate that is cheaper than trial {best.number} is significantly worse."
     else:
-        reason = (
-            f"Trial {trial.number} is the cheapest that is not significantly worse than the best, "
-            f"at {trial.metrics['cost'] / (best.metrics['cost'] or 1):.1%} of its cost."
-        )
+        reason = f"No candidate is cheaper than trial {best.number}."
     return _verdict(trial, trial, comparison, reason)
 
 

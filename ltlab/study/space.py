@@ -29,7 +29,7 @@ def parse_search(registry: Registry, key: str, given: Any) -> Search:
         bounds = re.fullmatch(r"(.+?)\.\.(.+)", given)
         given = {"low": bounds[1], "high": bounds[2]} if bounds else given.split(",")
     if not isinstance(given, Mapping):
-        values = given if isinstance(given, list | tuple) else [given]
+        values = list(given) if isinstance(given, Iterable) else [given]
         if not values:
             raise LtlabError(f"{key} has no values to search.")
         stripped = (value.strip() if isinstance(value, str) else value for value in values)
@@ -44,6 +44,13 @@ def parse_search(registry: Registry, key: str, given: Any) -> Search:
     if low > high or (log and low <= 0):
         raise LtlabError(f"The range of {key} needs low ≤ high, and 0 < low if it is logarithmic.")
     return Range(low, high, log)
+
+
+def within(search: Search | None, value: Any) -> Any:
+    """The value, moved into what is searched."""
+    if isinstance(search, Choice):
+        return value if value in search.values else search.values[0]
+    return min(max(value, search.low), search.high) if isinstance(search, Range) else value
 
 
 def space_to_json(space: Space) -> dict[str, Any]:

@@ -1,18 +1,22 @@
 """Re-tuning on new data, from the earlier round's best candidates (Park and Tuzhilin's outlook)."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from math import ceil, floor
 from typing import Any
 
 from ltlab.evaluation import Candidate
-from ltlab.plugin import Role
+from ltlab.plugin import LtlabError, Range, Registry, Role
 from ltlab.store import Ledger, Origin, Trial
 from ltlab.store.trial import ranked
 from ltlab.study.plan import Plan
 from ltlab.study.proposals import candidate_of
+from ltlab.study.space import within
 
 BUDGET_SHARE = 4
 FEWEST_TRIALS = 5
+STEP = 1.4
 
 
 def update_budget(earlier: Ledger) -> int:
@@ -21,23 +25,22 @@ def update_budget(earlier: Ledger) -> int:
     return max(first.state["budget"] // BUDGET_SHARE, FEWEST_TRIALS)
 
 
-def warm_start(plan: Plan, earlier: Ledger, budget: int) -> Plan:
-    """Begin with the earlier choices, each strategy's best and the runners-up; then sample."""
+def warm_start(plan: Plan, earlier: Ledger, budget: int, registry: Registry) -> Plan:
+    """Begin with the earlier choices, their neighbours and the runners-up; then sample."""
     trials = earlier.trials()
     searched = [trial for trial in ranked(trials) if trial.origin != Origin.CLOSING]
     outcome = earlier.state["outcome"]
     choices = outcome["grouped"] or outcome
     leaders = {(trial.strategy_role, trial.learner): trial for trial in reversed(searched)}
+    chosen = [trials[choices["best"]], trials[choices["practical_best"]], *_best_tail(trials)]
     starts = [
-        trials[choices["best"]],
-        trials[choices["practical_best"]],
-        *_best_tail(trials),
-        *searched[: budget // 4],
-        *ranked(leaders.values()),
+        *map(candidate_of, chosen),
+        *(near for trial in (chosen[0], chosen[-1]) for near in _neighbours(trial, plan, registry)),
+        *map(candidate_of, [*searched[: budget // 4], *ranked(leaders.values())]),
     ]
-    planned: dict[str, Candidate] = {trial.key: candidate_of(trial) for trial in starts}
+    planned = {candidate.key(registry): candidate for candidate in starts}
     sampler = "tpe" if plan.sampler == "grid" else plan.sampler
-    return replace(plan, planned=list(planned.values())[: max(2 * budget // 3, 1)], sampler=sampler)
+    return replace(plan, planned=list(planned.values())[: max(3 * budget // 4, 1)], sampler=sampler)
 
 
 def what_moved(ledger: Ledger, trials: Sequence[Trial]) -> list[dict[str, Any]] | None:
@@ -47,9 +50,21 @@ def what_moved(ledger: Ledger, trials: Sequence[Trial]) -> list[dict[str, Any]] 
     before, after = _best_settings(ledger.earlier_rounds()[-1].trials()), _best_settings(trials)
     return [
         {"parameter": key, "before": before[key], "after": value, "moved": value != before[key]}
+        | {"values_tried": len({str(one.params[key]) for one in trials if key in one.params})}
         for key, value in after.items()
         if key in before
     ]
+
+
+def _neighbours(trial: Trial, plan: Plan, registry: Registry) -> Iterator[Candidate]:
+    """The trial with each of its strategy's searched counts a step up, and a step down."""
+    for key, value in trial.params.items():
+        is_own = trial.uses_grouping and key.startswith(f"{trial.strategy}.")
+        if is_own and type(value) is int and isinstance(search := plan.space.get(key), Range):
+            for moved in (ceil(value * STEP), floor(value / STEP)):
+                settings = trial.params | plan.fixed | {key: within(search, moved)}
+                with suppress(LtlabError):
+                    yield Candidate.resolve(registry, trial.strategy, trial.learner, settings)
 
 
 def _best_tail(trials: Sequence[Trial]) -> list[Trial]:

@@ -7,10 +7,11 @@ from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
 from numpy.testing import assert_allclose, assert_array_equal
 
 from ltlab.arrays import Floats
-from ltlab.data import Ratings
+from ltlab.data import Catalogue, Ratings
 from ltlab.data.demo import synthetic
 from ltlab.evaluation import Candidate, Experiment, Protocol
 from ltlab.plugin import Component, Pairs, Pipeline, Registry
@@ -22,6 +23,12 @@ FOLDS = 4
 def _sample() -> Ratings:
     """Sparse enough for a fold to test users and items that it never trained on."""
     return synthetic(ratings=1_200, users=260, items=220, seed=3)
+
+
+def _tiny(ratings: list[int]) -> Ratings:
+    data = Ratings.from_columns(list("abcdab"), list("uvwxyy"), ratings)
+    ids = data.item_catalogue.ids
+    return replace(data, item_catalogue=Catalogue(ids, pd.DataFrame({"title": ids}, ids)))
 
 
 class _Contract:
@@ -70,10 +77,9 @@ class _Contract:
             assert error < 1, f"Cold rows are predicted {error:.2f} away from the mean rating."
 
     def test_tiny_groups_and_constant_ratings(self) -> None:
-        users, items = list("abcdab"), list("uvwxyy")
-        varied = self.predictions(Ratings.from_columns(users, items, [1, 2, 3, 4, 5, 3]))
+        varied = self.predictions(_tiny([1, 2, 3, 4, 5, 3]))
         assert ((varied >= 1) & (varied <= 5)).all()
-        assert_allclose(self.predictions(Ratings.from_columns(users, items, [4] * 6)), 4)
+        assert_allclose(self.predictions(_tiny([4] * 6)), 4)
 
     def test_a_fitted_model_predicts_what_was_evaluated(self) -> None:
         """Also after pickling, and whichever other pairs it is asked about."""

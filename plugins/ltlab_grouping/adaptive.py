@@ -73,7 +73,7 @@ class AdaptiveClustering(Strategy):
         return Grouping.from_lists(counts, members, serving, head)
 
     def cost(self, fold: Fold) -> float:
-        return self._members(fold) * np.log2(fold.n_items + 1)
+        return self.space.cost(fold) + self._members(fold) * np.log2(fold.n_items + 1)
 
     def memory(self, fold: Fold) -> float:
         return self._members(fold) * BYTES_PER_MEMBER

@@ -61,6 +61,7 @@ class Bands(Strategy):
             served = band & (part.serving != NO_GROUP)
             part = part.only(np.unique(part.serving[served]))
             serving[served] = groups + part.serving[served]
+            assert part.head is not None
             head |= band & part.head
             members.append(part.members)
             groups += len(part)

@@ -1,12 +1,10 @@
 """Clustering items in an item space."""
 
-from functools import cache
 from typing import Literal
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
-from ltlab.plugin import Bools, Floats, Fold, Ints, ItemSpace
+from ltlab.plugin import Bools, Floats, Fold, Ints, ItemSpace, one_thread
 from ltlab_grouping.mixture import fit_mixture
 from ltlab_grouping.points import distinct_points
 
@@ -46,22 +44,16 @@ def cluster_items(
 
 def clustering_cost(items: int, clusters: int, method: Method) -> float:
     operations_per_pair = 300 if method == "kmeans" else 1500
-    return 0.0 if clusters == 1 else float(items * min(clusters, items) * operations_per_pair)
+    return float(items * min(clusters, items) * operations_per_pair)
 
 
 def _kmeans(points: Floats, weights: Floats, clusters: int, seed: int) -> Ints:
     from sklearn.cluster import KMeans, kmeans_plusplus
 
     sample = np.random.default_rng(seed).permutation(len(points))[: max(SEEDING_POINTS, clusters)]
-    # With several threads the sums' order, and so the result, would depend on the machine.
-    with _thread_pools().limit(limits=1, user_api="openmp"):
+    with one_thread():
         centres, _ = kmeans_plusplus(
             points[sample], clusters, sample_weight=weights[sample], random_state=seed
         )
         model = KMeans(clusters, init=centres, max_iter=KMEANS_ROUNDS, tol=1e-3)
         return model.fit(points, sample_weight=weights).labels_.astype(np.int64)
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()

@@ -1,6 +1,6 @@
 """Each item, total clustering and clustered tail (Park and Tuzhilin, 2008)."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -39,7 +39,7 @@ class TotalClustering(Strategy):
     """All items clustered."""
 
     name = "tc"
-    role = Role.TOTAL_CLUSTERING
+    role: ClassVar[Role | None] = Role.TOTAL_CLUSTERING
     searched_by_default = True
 
     clusters: int = param(
@@ -73,14 +73,16 @@ class TotalClustering(Strategy):
 
     def cost(self, fold: Fold) -> float:
         items = np.count_nonzero(fold.popularity[~self.head(fold)])
-        return clustering_cost(int(items), self.clusters, self.method)
+        if self.clusters == 1:
+            return 0.0
+        return self.space.cost(fold) + clustering_cost(int(items), self.clusters, self.method)
 
 
 class ClusteredTail(TotalClustering):
     """Items with more than alpha ratings alone, and the rest clustered."""
 
     name = "ct"
-    role = Role.CLUSTERED_TAIL
+    role: ClassVar[Role | None] = Role.CLUSTERED_TAIL
 
     alpha: int = param(
         110,

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ltlab.plugin import Floats
+from ltlab.plugin import Floats, one_thread
 
 PENALTY = 1_000.0
 MOST_DEVIATIONS = 5.0
@@ -53,14 +53,16 @@ class Blend:
         from sklearn.ensemble import HistGradientBoostingRegressor
 
         model = HistGradientBoostingRegressor(max_iter=trees, random_state=seed, **TREE_OPTIONS)
-        return replace(blend, trees=model.fit(clues, errors - blend.correction(clues)))
+        with one_thread():
+            return replace(blend, trees=model.fit(clues, errors - blend.correction(clues)))
 
     def correction(self, clues: Floats) -> Floats:
         corrections = np.empty(len(clues))
         for rows in _batches(len(clues)):
             corrections[rows] = np.einsum("rt,t->r", self._terms(clues[rows]), self.weights)
             if self.trees is not None:
-                corrections[rows] += self.trees.predict(clues[rows])
+                with one_thread():
+                    corrections[rows] += self.trees.predict(clues[rows])
         return corrections
 
     def _terms(self, clues: Floats) -> Floats:

@@ -69,7 +69,7 @@ class BayesianFactors(Learner):
         key = self, *(part.tobytes() for one in groups for part in (one.indptr, one.indices))
         return fold.cached(key, lambda: self.sample(fold, groups))
 
-    def cost(self, fold: Fold, grouping: Grouping) -> float:
+    def cost(self, fold: Fold, grouping: Grouping | None = None) -> float:
         per_coordinate = 14 * len(fold) + 7 * _owners(fold) * (self.implicit + 10)
         return float(self.sweeps * (self._rank(fold) + 1) * per_coordinate)
 
@@ -88,7 +88,8 @@ class BayesianFactors(Learner):
         groups: list[sparse.csr_array],
     ) -> Design:
         implicit = Implicit.of(rated, self.implicit, fold.seed)
-        numbers, labels, known = [], list(groups), implicit.counts > 0
+        numbers: list[Floats] = []
+        labels, known = list(groups), implicit.counts > 0
         if table is not None:
             if self.attributes:
                 numbers += attributes.numbers(table, known)

@@ -151,4 +151,4 @@ def draw_spread(
         move = growth * (values[owner] - means[owner])
         values[owner] += move
         moves[owner] += move
-    return abs(spread * (1 + growth))
+    return float(abs(spread * (1 + growth)))

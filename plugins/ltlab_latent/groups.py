@@ -1,7 +1,5 @@
 """An item's group as a feature of its prior."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -29,6 +27,4 @@ def blind_grouping(fold: Fold, grouping: Grouping) -> Grouping:
     """
     if grouping.strategy is None:
         return grouping
-    level = np.full(len(fold), fold.mean)
-    blind = replace(fold, ratings=level, _identity=(fold._identity, "blind"))
-    return group_items(blind, grouping.strategy)
+    return group_items(fold.levelled(), grouping.strategy)

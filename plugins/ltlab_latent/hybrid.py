@@ -100,7 +100,7 @@ class Hybrid(Learner):
 
     def _clues(self, fold: Fold, grouping: Grouping, base: BayesianFactors, dated: bool) -> Clues:
         # The plain variables, as when bmf runs alone, so that the two share one cached chain.
-        posterior = base.fit(fold.with_features(set=1, recipe="paper"), grouping)
+        posterior = base.fit(fold.plain(), grouping)
         others = [Pipeline.fit_groups(fold, grouping, learner) for learner in self._others(fold)]
         return Clues.fit(
             fold, posterior, others, habits=self.habits, neighbours=self.neighbours, dated=dated

@@ -36,7 +36,7 @@ class Implicit:
         if scores:
             damping = (partners + PSEUDO_COUNT) ** -PARTNER_DAMPING
             damped = sparse.csr_array(rated * gains(counts)[:, None] * damping)
-            most = np.count_nonzero(counts) // OWNERS_PER_SCORE
+            most = int(np.count_nonzero(counts)) // OWNERS_PER_SCORE
             vectors = right_vectors(damped, min(scores, most), seed) * damping[:, None]
             logs = np.log(partners)
             traits = np.column_stack((logs - logs[rated.indices].mean(), vectors))

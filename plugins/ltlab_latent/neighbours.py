@@ -30,15 +30,14 @@ class Similar:
 
     def columns(self, users: Ints, items: Ints) -> Floats:
         """For each pair and weighting, the total weight and each value's damped mean."""
-        lists = (
-            part.astype(np.uint32)
+        by_user, by_item = (
+            (matrix.indptr.astype(np.uint32), matrix.indices.astype(np.uint32))
             for matrix in (self.by_user, self.by_item)
-            for part in (matrix.indptr, matrix.indices)
         )
         order = np.argsort(items, kind="stable")
         asked = users[order].astype(np.uint32), items[order].astype(np.uint32)
         sums = np.zeros((len(order), len(DAMPING), 1 + self.values.shape[1]))
-        _weigh_by_similarity(*lists, self.values[self.by_user.data], *asked, sums)
+        _weigh_by_similarity(*by_user, *by_item, self.values[self.by_user.data], *asked, sums)
         sums[:, :, 1:] /= sums[:, :, :1] + DAMPING[:, None]
         return sums.reshape(-1, sums.shape[1] * sums.shape[2])[np.argsort(order)]
 

@@ -7,8 +7,8 @@ from ltlab.plugin import Floats, Ints, kernel
 
 def row_products(left: Floats, left_rows: Ints, right: Floats, right_rows: Ints) -> Floats:
     """`left[a] · right[b]` for each pair of rows, in single precision."""
-    tables = (np.ascontiguousarray(table, np.float32) for table in (left, right))
-    return _row_products(*tables, left_rows.astype(np.uint32), right_rows.astype(np.uint32))
+    left, right = (np.ascontiguousarray(table, np.float32) for table in (left, right))
+    return _row_products(left, right, left_rows.astype(np.uint32), right_rows.astype(np.uint32))
 
 
 @kernel(fastmath=True)

@@ -6,17 +6,18 @@ Each has few dimensions by default, because `ac` finds neighbours with a k-d tre
 import numpy as np
 from scipy import sparse
 
-from ltlab.plugin import Floats, Fold, ItemSpace, param
+from ltlab.plugin import Floats, Fold, ItemSpace, LtlabError, param
 from ltlab_latent import attributes
 from ltlab_latent.bmf import BayesianFactors
-from ltlab_latent.implicit import principal_axes, right_vectors
-from ltlab_latent.topics import topic_shares
+from ltlab_latent.implicit import Implicit, principal_axes, right_vectors
+from ltlab_latent.topics import FITTING_ROUNDS, INFERENCE_ROUNDS, topic_shares
 
 
 class FactorSpace(ItemSpace):
     """Matrix factors: items are near if the users would rate them alike.
 
     The leading principal components of the ratings that a short `bmf` chain predicts for an item.
+    Where all ratings are equal, it is the matrix of who rated what that is factorised.
     """
 
     name = "factors"
@@ -25,10 +26,10 @@ class FactorSpace(ItemSpace):
 
     def vectors(self, fold: Fold) -> Floats:
         if np.ptp(fold.ratings) == 0:
-            return _one_point(fold)
-        rank = max(self.dimensions, 8)
-        model = BayesianFactors(rank=rank, sweeps=40, implicit=16, fold_in=False, sessions=False)
-        posterior = model.sample(fold, [])
+            rated = fold.matrix(np.ones(len(fold)))
+            scores = Implicit.of(rated, self.dimensions, fold.seed).scores()[:, 1:]
+            return scores if scores.size else _one_point(fold)
+        posterior = self._model().sample(fold, [])
         users, items = (
             side.base.reshape(len(side.base), -1).astype(np.float64)
             for side in (posterior.users, posterior.items)
@@ -38,6 +39,13 @@ class FactorSpace(ItemSpace):
         items = (items - items[rated].mean(axis=0)) @ axes * np.linalg.norm(users @ axes, axis=0)
         vectors = items @ principal_axes(items[rated])[:, : self.dimensions]
         return vectors / vectors[rated].std() if vectors.size else _one_point(fold)
+
+    def cost(self, fold: Fold) -> float:
+        return self._model().cost(fold)
+
+    def _model(self) -> BayesianFactors:
+        rank = max(self.dimensions, 8)
+        return BayesianFactors(rank=rank, sweeps=40, implicit=16, fold_in=False, sessions=False)
 
 
 class TopicSpace(ItemSpace):
@@ -58,9 +66,12 @@ class TopicSpace(ItemSpace):
         counts = sparse.hstack(tokens, format="csr")
         return np.sqrt(topic_shares(counts, rated, self.count, fold.seed))
 
+    def cost(self, fold: Fold) -> float:
+        return 6.0 * (FITTING_ROUNDS + INFERENCE_ROUNDS) * self.count * len(fold)
+
 
 class AttributeSpace(ItemSpace):
-    """The item table's numbers, labels and words, reduced by SVD. Without any, items are alike."""
+    """The item table's numbers, labels and words, reduced by SVD."""
 
     name = "attributes"
 
@@ -69,7 +80,7 @@ class AttributeSpace(ItemSpace):
     def vectors(self, fold: Fold) -> Floats:
         table, rated = fold.item_table, fold.popularity > 0
         if table is None:
-            return _one_point(fold)
+            raise LtlabError("Space 'attributes' needs an item table: --items, and features.side.")
         parts = [
             *(sparse.csr_array(column / 2) for column in attributes.numbers(table, rated)),
             *attributes.labels(table, rated),

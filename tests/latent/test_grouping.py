@@ -51,10 +51,12 @@ def test_adaptive_groups_keep_to_items_with_the_same_attributes(fold_of, pairs):
         assert (KINDS[members] == KINDS[item]).all()
 
 
-@pytest.mark.parametrize("table", [None, pd.DataFrame({"title": ["one", None]})])
-def test_without_shared_attributes_all_items_are_alike(fold_of, registry, table):
-    fold = fold_of([0, 1], [0, 1], [2, 4], item_table=table)
-    assert not fold.vectors(registry.create(ItemSpace, "attributes")).any()
+def test_without_shared_attributes_all_items_are_alike(fold_of, registry):
+    fold = fold_of([0, 1], [0, 1], [2, 4], item_table=pd.DataFrame({"title": ["one", None]}))
+    space = registry.create(ItemSpace, "attributes")
+    assert not fold.vectors(space).any()
+    with pytest.raises(LtlabError, match="--items"):
+        fold.with_features(side=False).vectors(space)
 
 
 def test_each_band_is_grouped_by_its_strategy(fold_of):

@@ -127,7 +127,9 @@ def test_without_a_holdout_the_answer_says_so(grid):
 
 
 def test_popular_items_are_counted_by_the_serving_group(finished_study):
-    limit, methods = finished_study.ledger.setup["tail_limit"], table(finished_study, "methods")
+    # A fold trains on two thirds of the nine tenths outside the holdout.
+    limit = round(0.6 * (finished_study.ledger.setup["tail_limit"] + 1))
+    methods = table(finished_study, "methods")
     assert {label.split()[0] for label in methods["candidate"]} >= {"ei", "tc", "ac"}
     assert methods["popular"].nunique() > 1
     for row in methods.itertuples():

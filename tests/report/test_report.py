@@ -46,8 +46,8 @@ def test_the_answers_give_the_studys_own_numbers(finished_study):
     chosen, holdout = finished_study.practical_best, finished_study.summary()["holdout"]
     held = next(row for row in holdout["rows"] if "practical_best" in row["roles"])
     assert f"trial {chosen.number} ({chosen.label})" in remedy
-    assert f"{chosen.score:.4f}" in gain
-    assert f"{held['versus_baseline']['rmse']['difference']:+.4f}" in certainty
+    assert f"{held['rmse']:.4f} and, in the tail, {held['tail.rmse']:.4f}" in gain
+    assert f"{held['versus_baseline']['rmse']['low']:+.4f}" in certainty
     assert finished_study.summary()["rules"]["cheapest"]["reason"] in cost
     tables = {figure["id"].removeprefix("table-") for figure in page.select("figure:has(table)")}
     assert tables >= {"holdout", "top-n", "tiers", "groups", "items-helped", "table-3", "methods"}
@@ -78,8 +78,17 @@ def test_a_closing_learner_leaves_the_grouping_in_view(copied):
     searched = study.outcome["grouped"]["practical_best"]
     _, remedy, gain, _, _ = answers(study).values()
     assert searched != winner.number
-    assert f"closing learners it is trial {searched} " in remedy
-    assert f"trial {searched} has" in gain
+    assert f"search itself chose trial {searched} " in remedy
+    assert f"Trial {searched} has" in gain
+
+
+def test_only_the_same_model_measures_what_grouping_adds(copied):
+    keep_trials(copied, 4)
+    alone, _, *grouped = copied.trials()
+    copied.save_trial(replace(grouped[0], score=0.1))
+    assert "the same model without grouping" in answers(Evidence(copied))["By how much?"]
+    copied.save_trial(replace(alone, model_key="untuned"))
+    assert "another model without grouping" in answers(Evidence(copied))["By how much?"]
 
 
 def test_an_unfinished_study_with_failures_and_a_lost_plugin(copied):
@@ -162,7 +171,7 @@ def test_users_text_stays_text_in_every_export(small_frame, store, tmp_path):
         cells = [cell for row in csv.reader(table.read_text().splitlines()) for cell in row]
         assert not [cell for cell in cells if cell.startswith(("=", "@"))]
         latex = table.with_suffix(".tex").read_text()
-        assert "<script>" not in latex and "%" not in latex.replace(r"\%", "")
+        assert "<script>" not in latex and "%" not in latex.replace(r"\%", "").replace("{%\n", "")
     assert "'=1+1" in "".join(table.read_text() for table in export.glob("tables/*.csv"))
     figures = list(export.glob("figures/*.svg"))
     assert figures and all(one.with_suffix(".pdf").read_bytes()[:4] == b"%PDF" for one in figures)
@@ -188,7 +197,7 @@ def test_latex_escapes_text_and_breaks_long_tables():
         r"{[}50\%\_\&{]} \textbackslash{}input\{x\} \$\#\textasciitilde{}\textasciicircum{} "
         r"& \textless{}0.001 \\"
     ) in lines
-    assert to_latex(Table.of("t", "", [row] * 100)).startswith(r"\begin{longtable}")
+    assert to_latex(Table.of("t", "", [row] * 100)).count(r"\begin{tabular}") == 3
 
 
 def test_figures_keep_text_literal_and_are_reproducible():

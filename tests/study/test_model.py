@@ -126,3 +126,20 @@ def test_a_slow_fit_is_recalled_and_not_repeated(finished_study, registry, monke
     assert not recall.fit_or_recall(second, registry).predict(PAIRS).equals(expected)
     monkeypatch.delattr(Recipe, "fit")
     assert recall.fit_or_recall(first, registry).predict(PAIRS).equals(expected)
+
+
+def test_predictions_keep_a_dataframes_index(finished_study, small_frame):
+    model, shuffled = finished_study.model(), small_frame.sample(50, random_state=0)
+    predictions = model.predict(shuffled)["prediction"]
+    assert predictions.sort_index().equals(model.predict(shuffled.sort_index())["prediction"])
+    assert predictions.index.equals(shuffled.index)
+    assert list(model.predict(shuffled[:0])) == ["user", "item", "prediction", "fallback"]
+
+
+def test_pairs_may_have_the_studys_own_column_names(quick_study, small_frame, cli, store, tmp_path):
+    renamed = small_frame.rename(columns={"user": "kunde", "item": "ware", "rating": "note"})
+    renamed.to_csv(path := tmp_path / "de.csv", index=False)
+    study = quick_study(data=path, columns="kunde,ware,note", trials=1)
+    result = cli("predict", study.name, "--store", store, "--pairs", path, "--json")
+    assert result.json["fallbacks"] == 0
+    assert "kunde, ware as user, item." in " ".join(result.err.split())

@@ -194,3 +194,18 @@ def test_an_update_starts_from_the_best_and_keeps_the_earlier_round(
     assert study.ledger.trial(0).key == earlier_best.key
     assert {"ct.alpha", "ct.clusters"} <= {change["parameter"] for change in summary["moved"]}
     assert record(ltlab.open_study(study.name, store, round=1)) == before
+
+
+def test_the_paper_rules_own_trial_keeps_to_the_fixed_parameters(quick_study):
+    fixed = {"ct.alpha": 12, "ct.clusters": 3, "tc.clusters": 1}
+    total, tail = quick_study(strategy="tc,ct", trials=1, set=fixed).ledger.trials()
+    assert (total.strategy, tail.origin) == ("tc", "selection")
+    assert (tail.params["ct.alpha"], tail.params["ct.clusters"]) == (12, 3)
+
+
+def test_a_fixed_parameter_pins_the_switch_that_it_depends_on(quick_study):
+    study = quick_study(learner="cf", strategy="ei", trials=8, set={"cf.neighbours": 7})
+    filters = [one.params for one in study.ledger.trials() if one.learner == "cf"]
+    assert len(filters) == 7 and all(one["cf.neighbours"] == 7 for one in filters)
+    with pytest.raises(ltlab.LtlabError, match="both fixed and searched"):
+        quick_study("-both", set={"ct.alpha": 5}, search={"ct.alpha": [5, 10]})

@@ -1,0 +1,69 @@
+"""Reading an update's ratings, in the light of the earlier round's."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ltlab.data import Catalogue, Ratings
+from ltlab.errors import LtlabError
+from ltlab.evaluation.settings import checked, load_checked
+from ltlab.hashing import mix
+from ltlab.study.config import StudyConfig
+
+LAYOUT = ("columns", "sheet", "encoding", "dates")
+"""These described the earlier file, and may not suit the new one."""
+FEWEST_KEPT = 0.25
+
+
+def read_new(
+    kept: Mapping[str, Any], given: Mapping[str, Any], earlier: Ratings, replacing: bool
+) -> tuple[StudyConfig, Ratings]:
+    """Read with the study's `kept` settings or without their layout: whichever finds its ratings.
+
+    A file without them may be only the latest ratings, on which a model would forget the rest.
+    """
+    plain = {key: value for key, value in kept.items() if key not in LAYOUT}
+    has_layout = any(kept.get(key) for key in LAYOUT)
+    readings, errors = [], []
+    for settings in (kept, plain)[: 1 + has_layout]:
+        config = checked(StudyConfig, {**settings, **given})
+        try:
+            data = _with_earlier_tables(load_checked(config.data, config.data_options), earlier)
+        except LtlabError as error:
+            errors.append(error)
+            continue
+        if (share := _share_kept(earlier, data)) >= FEWEST_KEPT:
+            return config, data
+        readings.append((config, data))
+    if not readings:
+        raise errors[0]
+    if not replacing:
+        raise LtlabError(
+            f"The new data has only {share:.0%} of the study's {len(earlier):,} ratings. Give all "
+            "the ratings, old and new, or pass --replace to go on without the old ones."
+        )
+    if len({tuple(data.origin.get("columns", {}).items()) for _, data in readings}) > 1:
+        raise LtlabError("The study's --columns may not suit the new data. State them again.")
+    return readings[0]
+
+
+def _share_kept(earlier: Ratings, data: Ratings) -> float:
+    old, new = (mix(one.pair_hashes(0), one.values.view(np.uint64)) for one in (earlier, data))
+    return float(np.isin(old, new).mean())
+
+
+def _with_earlier_tables(data: Ratings, earlier: Ratings) -> Ratings:
+    """New ratings keep the study's side tables, unless they bring their own."""
+    if earlier.given_test is not None and data.given_test is None:
+        raise LtlabError("This study is scored on a test file. Give one again with --test.")
+
+    def merged(new: Catalogue, old: Catalogue) -> Catalogue:
+        return new if new.table is not None else Catalogue(new.ids, old.table)
+
+    return replace(
+        data,
+        user_catalogue=merged(data.user_catalogue, earlier.user_catalogue),
+        item_catalogue=merged(data.item_catalogue, earlier.item_catalogue),
+    )

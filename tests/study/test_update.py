@@ -1,0 +1,37 @@
+"""Re-tuning on more ratings."""
+
+import pytest
+
+import ltlab
+
+
+def test_an_update_tries_alphas_on_both_sides_of_the_best(quick_study, small_frame):
+    settings = {"strategy": "ct", "set": {"ct.clusters": 1}, "search": {"ct.alpha": "2..40"}}
+    study = quick_study(data=small_frame.sample(frac=0.9, random_state=0), trials=3, **settings)
+    (alpha,) = {one.params["ct.alpha"] for one in study.ledger.trials()[:1]}
+    study.update(small_frame, trials=6, jobs=1)
+    tried = {one.params.get("ct.alpha") for one in study.ledger.trials()} - {None}
+    assert min(tried) < alpha < max(tried)
+    moved = {change["parameter"]: change for change in study.summary()["moved"]}
+    assert moved["ct.alpha"]["values_tried"] == len(tried)
+
+
+def test_the_latest_ratings_alone_are_refused(quick_study, small_frame, cli, store):
+    study = quick_study(data=small_frame[::2], trials=1)
+    with pytest.raises(ltlab.LtlabError, match="only 0% of the study's 1,250 ratings"):
+        study.update(small_frame[1::2], jobs=1)
+    assert study.ledger.round == 1
+    study.update(small_frame[1::2], replace=True, trials=1, jobs=1)
+    user, item, rating = small_frame.iloc[0, :3]
+    asked = ("predict", study.name, "--store", store, "--user", user, "--item", item, "--json")
+    assert cli(*asked).json["rating"] is None
+    assert cli(*asked, "--round", 1).json["rating"] == rating
+
+
+def test_the_first_files_columns_apply_only_where_they_fit(quick_study, small_frame, tmp_path):
+    swapped = small_frame[["item", "user", "rating"]]
+    swapped.to_csv(headless := tmp_path / "headless.csv", header=False, index=False)
+    study = quick_study(data=headless, columns="2,1,3", trials=1)
+    for data in (headless, small_frame):
+        study.update(data, trials=1, jobs=1)
+        assert study.summary()["data"]["users"] == small_frame["user"].nunique()
