@@ -20,6 +20,7 @@ def study_row(title: str, *flags: object, store: Path | None = None, **env: str)
         finished = run_ltlab("study", "create", title, *flags, *where, env=env)
         reported = run_ltlab("study", "report", title, *where)
         shown = run_ltlab("study", "show", title, *where)
+        listed = run_ltlab("study", "list", *where)
         summary = json.loads(finished.output)
         row = {
             "study": title,
@@ -30,6 +31,7 @@ def study_row(title: str, *flags: object, store: Path | None = None, **env: str)
             "report seconds": reported.seconds,
             "report MB": Path(json.loads(reported.output)["report"]).stat().st_size / 1e6,
             "show seconds": shown.seconds,
+            "list seconds": listed.seconds,
             "best": summary["best"]["label"],
         }
     print(row, flush=True)
@@ -56,14 +58,10 @@ def movielens_100k() -> list[dict[str, Any]]:
 def large() -> list[dict[str, Any]]:
     million, books = (("--data", data_path(name), *GROUPED) for name in ("ml-1m", "book-crossing"))
     return [
-        study_row("ml-1m, linear,cf", *million),
+        study_row("ml-1m, linear,cf", *million, "--jobs", 2),
+        study_row("ml-1m, linear,cf, one worker", *million, "--jobs", 1),
         study_row("book-crossing, linear,cf", *books, "--trials", 30),
     ]
-
-
-def workers() -> list[dict[str, Any]]:
-    flags = ("--data", data_path("ml-1m"), *GROUPED, "--trials", 30)
-    return [study_row(f"ml-1m, {jobs} worker(s)", *flags, "--jobs", jobs) for jobs in (1, 2)]
 
 
 def update() -> None:
@@ -90,5 +88,5 @@ def update() -> None:
 
 
 def run() -> None:
-    publish("studies", pd.DataFrame(movielens_100k() + large() + workers()))
+    publish("studies", pd.DataFrame(movielens_100k() + large()))
     update()

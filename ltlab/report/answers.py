@@ -155,17 +155,15 @@ class _Rival(NamedTuple):
 def _rivals(study: Evidence, trial: Trial, row: Row | None) -> dict[str, _Rival]:
     """The yardsticks by name: on the holdout if the trial has a `row` there, else on the folds."""
     if row:
-        is_twin = study.holdout_rows.get("ei", row)["model_key"] == trial.model_key
-        names = {"ei": _each_item(is_twin), "baseline": BASELINE}
+        names = {"ei": _each_item(study.holdout_rows.get("ei", row), trial), "baseline": BASELINE}
         return {
             name: _Rival(study.holdout_rows[role], row[f"versus_{role}"][study.judge.measure])
             for role, name in names.items()
             if study.holdout_rows.get(role, row) is not row
         }
     rivals = {}
-    alone = study.each_item_like(trial)
-    is_twin = alone is not None and alone.model_key == trial.model_key
-    for name, other in ((_each_item(is_twin), alone), (BASELINE, study.baseline)):
+    alone = study.each_item_like(trial) or trial
+    for name, other in ((_each_item(vars(alone), trial), alone), (BASELINE, study.baseline)):
         if other and other.key != trial.key:
             test = comparison_json(study.judge.compare(trial, other))
             scope = f", on {test['pairs']:,} tail items" * (test["pairs"] < len(study.items))
@@ -173,8 +171,11 @@ def _rivals(study: Evidence, trial: Trial, row: Row | None) -> dict[str, _Rival]
     return rivals
 
 
-def _each_item(same_model: bool) -> str:
-    return "the same model without grouping" if same_model else "another model without grouping"
+def _each_item(alone: Row, trial: Trial) -> str:
+    """Only the same model shows what the grouping itself adds."""
+    if alone["model_key"] == trial.model_key:
+        return "the same model without grouping"
+    return f"{alone['label']} (a different model)"
 
 
 def _and(parts: list[str]) -> str:

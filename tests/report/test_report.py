@@ -88,7 +88,7 @@ def test_only_the_same_model_measures_what_grouping_adds(copied):
     copied.save_trial(replace(grouped[0], score=0.1))
     assert "the same model without grouping" in answers(Evidence(copied))["By how much?"]
     copied.save_trial(replace(alone, model_key="untuned"))
-    assert "another model without grouping" in answers(Evidence(copied))["By how much?"]
+    assert "ei + linear (a different model)" in answers(Evidence(copied))["By how much?"]
 
 
 def test_an_unfinished_study_with_failures_and_a_lost_plugin(copied):
