@@ -19,6 +19,14 @@ from ltlab.data.demo import synthetic  # noqa: E402
 from ltlab.plugin import Registry  # noqa: E402
 
 
+def pytest_runtest_setup(item):
+    if "lightgbm" in item.nodeid:
+        try:
+            import lightgbm  # noqa: F401
+        except OSError:
+            pytest.skip("LightGBM needs the system's OpenMP library")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
     os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))

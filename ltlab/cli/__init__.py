@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from ltlab.cli import basics, models, studies
+from ltlab.cli import basics, models, studies, ui
 from ltlab.cli.flags import Command
 from ltlab.errors import LtlabError
 from ltlab.machine import ONE_THREAD
@@ -29,7 +29,7 @@ def build_app() -> typer.Typer:
         "Find how the long tail of your ratings should borrow from similar items.\n\n"
         "Start with: ltlab study create first"
     )
-    for command in (basics.evaluate, models.predict, models.recommend, studies.ui):
+    for command in (basics.evaluate, models.predict, models.recommend, ui.ui):
         app.command()(command)
     groups: dict[str, tuple[str, dict[str, Command]]] = {
         "study": ("Search candidates and choose one.", studies.COMMANDS),

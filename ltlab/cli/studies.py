@@ -1,8 +1,6 @@
-"""`ltlab study` and `ltlab ui`."""
+"""`ltlab study`."""
 
-import signal
 import sys
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -220,22 +218,6 @@ def delete(
     if json:
         return print_json({"deleted": name})
     say(f"Deleted study {name!r}.")
-
-
-def ui(
-    name: Annotated[
-        str | None, typer.Argument(metavar="[NAME]", help="The study [the latest].")
-    ] = None,
-    port: Annotated[int | None, typer.Option(metavar="P", help="[5000, or any free one]")] = None,
-    store: StorePath = None,
-) -> None:
-    """Open a study's runs in MLflow."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Stop the server either way.
-    with suppress(KeyboardInterrupt), ltlab.ui(name, store, port) as link:
-        say_unbroken(link)
-        note(["Press Ctrl-C to stop."])
-        while True:
-            time.sleep(60)
 
 
 def _run(work: Callable[..., "ltlab.Study"], name: str, store: Path | None, json: bool) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 from ltlab.report.blocks import Table
 
 FORMULA_STARTS = ("=", "+", "-", "@")
-ROWS_A_PAGE = 40
+ROWS_A_PAGE = 25
 WIDEST_TEXT = 36
 """A column with longer text than this is wrapped."""
 FIT_WIDTH = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
@@ -43,10 +43,13 @@ def to_csv(table: Table) -> str:
 def to_latex(table: Table) -> str:
     """Numbers rounded as on the page. It needs the packages booktabs and graphicx."""
     rows = [table.texts(row) for row in table.rows]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    wraps = [
+        any(len(text) > WIDEST_TEXT and " " in text for text in column)
+        for column in zip(*rows, strict=True)
+    ]
     alignment = "".join(
-        "r" if numeric else "l" if width <= WIDEST_TEXT else f"p{{{WIDEST_TEXT // 2}em}}"
-        for numeric, width in zip(table.numeric, widths, strict=True)
+        "r" if numeric else f"p{{{WIDEST_TEXT // 2}em}}" if wrapped else "l"
+        for numeric, wrapped in zip(table.numeric, wraps, strict=True)
     )
     caption = rf"\caption{{{table.caption.translate(LATEX)}}}\label{{tab:{table.name}}}"
     head = [r"\toprule", _latex_row(table.headings), r"\midrule"]

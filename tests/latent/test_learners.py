@@ -185,7 +185,7 @@ def test_hybrid_regroups_without_the_ratings_that_it_learns_from(fold_of, fit):
     assert_array_equal(np.sort(np.concatenate(seen[1:])), np.sort(fold.ratings).repeat(2))
 
 
-def test_hybrid_does_not_trust_a_model_that_memorises(fold_of, fit):
+def test_hybrid_does_not_trust_a_lightgbm_that_memorises(fold_of, fit):
     users, items, noise = random_pairs(share=0.4)
     keep = np.arange(len(users)) % 5 > 0
     settings = {"hybrid.learners": "lightgbm", "lightgbm.leaf_ratings": 1, "lightgbm.leaves": 500}

@@ -197,7 +197,7 @@ def test_latex_escapes_text_and_breaks_long_tables():
         r"{[}50\%\_\&{]} \textbackslash{}input\{x\} \$\#\textasciitilde{}\textasciicircum{} "
         r"& \textless{}0.001 \\"
     ) in lines
-    assert to_latex(Table.of("t", "", [row] * 100)).count(r"\begin{tabular}") == 3
+    assert to_latex(Table.of("t", "", [row] * 100)).count(r"\begin{tabular}") == 4
 
 
 def test_figures_keep_text_literal_and_are_reproducible():

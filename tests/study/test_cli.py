@@ -117,16 +117,8 @@ def test_a_new_plugin_installs_passes_its_tests_and_joins_a_study(cli, tmp_path,
         command = [sys.executable, "-m", *map(str, arguments)]
         return subprocess.check_output(command, cwd=tmp_path / "plugin", env=env, text=True)
 
-    python(
-        "pip",
-        "install",
-        "--no-deps",
-        "--no-build-isolation",
-        "--no-index",
-        "--target",
-        "../site",
-        ".",
-    )
+    offline = ("--no-deps", "--no-build-isolation", "--no-index")
+    python("pip", "install", *offline, "--target", "../site", ".")
     assert "6 passed" in python("pytest", "-q", "-p", "no:cacheprovider")
     assert "ltlab-by-fame" in python("ltlab", "plugins", "list")
     summary = json.loads(

@@ -98,18 +98,8 @@ def test_mlflow_loads_and_serves_the_same_predictions(finished_study, store, tmp
     finished_study.export(tmp_path / "model")
     assert not [file for file in store.rglob("*") if file.suffix in (".pkl", ".pickle")]
     port = free_port()
-    command = [
-        "mlflow",
-        "models",
-        "serve",
-        "-m",
-        tmp_path / "model",
-        "-p",
-        port,
-        "--env-manager",
-        "local",
-    ]
-    with serving(*command, cwd=tmp_path, port=port):
+    command = ["mlflow", "models", "serve", "--env-manager", "local", "-p", port]
+    with serving(*command, "-m", tmp_path / "model", cwd=tmp_path, port=port):
         body = json.dumps({"dataframe_records": PAIRS.to_dict("records")}).encode()
         request = Request(
             f"http://127.0.0.1:{port}/invocations", body, {"Content-Type": "application/json"}
