@@ -8,6 +8,10 @@ class LtlabError(Exception):
     """A problem with the input or the set-up. Its message is complete without a traceback."""
 
 
+class StoreFailure(LtlabError):
+    """The store itself could not be written, as on a full disk. The study can be resumed."""
+
+
 def unknown(what: str, name: str, known: Iterable[str]) -> LtlabError:
     """An error for a name that is not among `known`, with the likeliest intended one."""
     options = sorted(known)

@@ -69,7 +69,8 @@ def mlflow_environment() -> dict[str, str]:
         **{
             name: os.environ.get(name, default)
             for name, default in (
-                ("MLFLOW_LOGGING_LEVEL", "ERROR"),
+                # It logs a traceback for each error that it also raises.
+                ("MLFLOW_LOGGING_LEVEL", "CRITICAL"),
                 ("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "3"),
                 ("MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR", "1"),
                 ("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false"),

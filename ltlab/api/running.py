@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ltlab.errors import LtlabError
+from ltlab.errors import LtlabError, StoreFailure
 from ltlab.evaluation import Experiment
 from ltlab.machine import job_count
 from ltlab.model import Recipe
 from ltlab.plugin import Registry
 from ltlab.store import Ledger, Trial
-from ltlab.study.databases import Servers, StoreFailure
+from ltlab.study.databases import Servers
 from ltlab.study.pool import LocalWorkers, Workers
 from ltlab.study.worker import Setup
 

@@ -74,6 +74,7 @@ def _server(backend: str, store: Store, port: int) -> Iterator[None]:
         # The URL may hold a password, so it stays off the command line.
         "MLFLOW_BACKEND_STORE_URI": backend,
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+        "MLFLOW_LOGGING_LEVEL": "ERROR",
     }
     with tempfile.TemporaryFile("w+") as log:
         process = psutil.Popen(

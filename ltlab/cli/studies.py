@@ -27,7 +27,7 @@ from ltlab.cli.flags import (
     with_flags,
 )
 from ltlab.cli.terminal import note, print_json, print_table, say, say_unbroken
-from ltlab.errors import LtlabError
+from ltlab.errors import LtlabError, StoreFailure
 from ltlab.store import Store
 from ltlab.store.summary import overview
 from ltlab.wording import interval, p_value, tested_measure
@@ -227,13 +227,19 @@ def _run(work: Callable[..., "ltlab.Study"], name: str, store: Path | None, json
         with showing_progress() as progress:
             study = work(progress=progress)
     except KeyboardInterrupt:
-        opened = Store(store)
-        kept = f"Finished trials are kept: ltlab study resume {terminal.study_words(name, opened)}"
-        note([f"Interrupted. {kept if opened.has(name) else 'Nothing was stored yet.'}"])
+        note([f"Interrupted. {_what_is_kept(name, Store(store))}"])
         sys.exit(130)
+    except (OSError, StoreFailure) as error:
+        raise LtlabError(f"{str(error).rstrip('.')}. {_what_is_kept(name, Store(store))}") from None
     _print(study, json)
     if study.status == "failed":
         sys.exit(1)
+
+
+def _what_is_kept(name: str, store: Store) -> str:
+    if not store.has(name):
+        return "Nothing was stored yet."
+    return f"Finished trials are kept: ltlab study resume {terminal.study_words(name, store)}"
 
 
 def _print(study: "ltlab.Study", json: bool, top: int = 5) -> None:

@@ -9,17 +9,13 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TypeVar
 
-from ltlab.errors import LtlabError
+from ltlab.errors import LtlabError, StoreFailure
 from ltlab.secrets import MASK, redact
 from ltlab.store import Ledger, Store
 from ltlab.store.files import remove, replacing
 
 Opened = TypeVar("Opened")
 VARIABLES = {"tracking": "MLFLOW_TRACKING_URI", "optuna": "LTLAB_OPTUNA_STORAGE"}
-
-
-class StoreFailure(LtlabError):
-    """The store itself could not be written, as on a full disk. The study can be resumed."""
 
 
 @dataclass(frozen=True)
@@ -88,7 +84,8 @@ def reporting_failures(what: str, where: object) -> Iterator[None]:
     except LtlabError:
         raise
     except Exception as error:
-        cause = (str(error).strip().splitlines() or [type(error).__name__])[0]
+        origin = getattr(error.__cause__, "orig", error)  # Optuna hides the database's own words.
+        cause = (str(origin).strip().splitlines() or [type(error).__name__])[0]
         kind = StoreFailure if isinstance(where, Path) else LtlabError
         raise kind(redact(f"{what} at {where} failed: {cause}")) from None
 

@@ -1,0 +1,53 @@
+"""Stores that earlier releases wrote. Never write an archive again: add one for a new format."""
+
+import json
+import tarfile
+from pathlib import Path
+
+import mlflow
+import pandas as pd
+import pytest
+
+import ltlab
+from ltlab.store.store import FORMAT
+from study.checks import assert_logs_agree, client_of
+
+
+@pytest.fixture(scope="module", params=range(1, FORMAT + 1), ids="format-{}".format)
+def old(request, tmp_path_factory):
+    store = tmp_path_factory.mktemp("old")
+    with tarfile.open(Path(__file__).with_name(f"format-{request.param}.tar.xz")) as archive:
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)
+        archive.extractall(store)
+    return store, json.loads((store / "expected.json").read_text())
+
+
+def test_every_study_opens_whole(old, cli):
+    store, expected = old
+    for name, facts in expected["studies"].items():
+        study = ltlab.open_study(name, store)
+        assert (study.status, study.trials["score"].tolist()) == (facts["status"], facts["scores"])
+        for number, score in enumerate(facts["scores"]):
+            assert study.item_errors(number)["rmse"].mean() == pytest.approx(score)
+        assert cli("study", "show", name, "--store", store).code == 0
+    assert ltlab.open_study("finished", store).practical_best.number == expected["practical_best"]
+    assert len(ltlab.open_study("updated", store, round=1).trials) == 3
+
+
+def test_it_reports_and_resumes(old):
+    store, _ = old
+    finished = ltlab.open_study("finished", store)
+    assert finished.practical_best.label in finished.report().read_text(encoding="utf-8")
+    assert_logs_agree(finished)
+    stopped = ltlab.open_study("stopped", store).resume(jobs=1)
+    assert len(stopped.trials) == 4
+    assert_logs_agree(stopped)
+
+
+def test_its_models_predict_what_they_did(old):
+    store, expected = old
+    study, pairs = ltlab.open_study("updated", store), pd.DataFrame(expected["pairs"])
+    study.report()  # Any newer MLflow migrates its database here.
+    logged = client_of(store).get_logged_model(study.summary()["model_uri"].split("/")[-1])
+    for model in (study.model(), mlflow.pyfunc.load_model(logged.artifact_location)):
+        assert model.predict(pairs)["prediction"].tolist() == pytest.approx(expected["predictions"])
