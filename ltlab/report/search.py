@@ -13,7 +13,8 @@ from matplotlib.ticker import MaxNLocator
 from ltlab.report.blocks import Block, Chart, Table
 from ltlab.report.drawing import COLOURS, count_scale, look
 from ltlab.report.evidence import Evidence, family, first, strategy_setting
-from ltlab.store import Origin, Trial
+from ltlab.store import Trial
+from ltlab.store.trial import searched
 
 FEWEST_FOR_IMPORTANCE = 20
 MOST_PARAMETERS = 12
@@ -143,17 +144,15 @@ def _progress(study: Evidence) -> Iterator[Block]:
 
 
 def _importance(study: Evidence) -> Iterator[Block]:
-    searched = [
-        one for one in study.trials if one.score is not None and one.origin != Origin.CLOSING
-    ]
-    if len(searched) < FEWEST_FOR_IMPORTANCE:
+    trials = sorted(searched(study.trials), key=lambda trial: trial.number)
+    if len(trials) < FEWEST_FOR_IMPORTANCE:
         return
     from optuna.importance import get_param_importances
 
     from ltlab.study.sampling import in_memory
 
     with warnings.catch_warnings(action="ignore"):  # Optuna warns when the scores are all equal.
-        found = get_param_importances(in_memory(study.ledger, searched))
+        found = get_param_importances(in_memory(study.ledger, trials))
     shares = {name: share for name, share in found.items() if share > 0}
     leading = dict(list(shares.items())[:MOST_PARAMETERS])
 

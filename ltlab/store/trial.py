@@ -1,6 +1,6 @@
 """What the store keeps of a trial. It is complete without the plugins that made it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
@@ -57,6 +57,13 @@ def ranked(trials: Iterable[Trial]) -> list[Trial]:
     """The finished trials, best first; of equals, the earlier."""
     finished = (trial for trial in trials if trial.score is not None)
     return sorted(finished, key=lambda trial: (trial.score, trial.number))
+
+
+def searched(trials: Sequence[Trial]) -> list[Trial]:
+    """The finished trials of the search itself, best first: none with a closing learner."""
+    closing = {trial.learner for trial in trials if trial.origin == Origin.CLOSING}
+    closing -= {one.learner for one in trials if one.origin in (Origin.PLANNED, Origin.SAMPLED)}
+    return [t for t in ranked(trials) if t.origin != Origin.CLOSING and t.learner not in closing]
 
 
 def leaders(trials: Iterable[Trial]) -> list[Trial]:

@@ -10,7 +10,7 @@ from typing import Final
 from ltlab.evaluation import Candidate
 from ltlab.plugin import Learner, Registry
 from ltlab.store import Origin, Trial
-from ltlab.store.trial import ranked
+from ltlab.store.trial import searched
 from ltlab.study.config import StudyConfig
 from ltlab.study.plan import Plan
 from ltlab.study.sampling import Sampler
@@ -68,9 +68,9 @@ class Proposer:
 
     def _best_grouping(self, ended: Sequence[Trial]) -> Candidate:
         """Judged by the learners that fit a model to each group, where the study has any."""
-        searched = [t for t in ranked(ended) if t.uses_grouping and t.origin != Origin.CLOSING]
-        per_group = [t for t in searched if self._registry.find(Learner, t.learner).independent]
-        return candidate_of((per_group or searched)[0]) if searched else self._plan.planned[0]
+        grouped = [trial for trial in searched(ended) if trial.uses_grouping]
+        per_group = [t for t in grouped if self._registry.find(Learner, t.learner).independent]
+        return candidate_of((per_group or grouped)[0]) if grouped else self._plan.planned[0]
 
 
 def describe(candidate: Candidate, registry: Registry, number: int, origin: Origin) -> Trial:

@@ -8,8 +8,8 @@ from typing import Any
 
 from ltlab.evaluation import Comparison, compare
 from ltlab.plugin import Role
-from ltlab.store import Ledger, Origin, Trial
-from ltlab.store.trial import ranked
+from ltlab.store import Ledger, Trial
+from ltlab.store.trial import ranked, searched
 from ltlab.wording import compact
 
 
@@ -56,9 +56,8 @@ def paper_rival(best: Trial, trials: Sequence[Trial]) -> Trial | None:
 
 def contests(trials: Sequence[Trial]) -> list[list[Trial]]:
     """All the finished trials and, if closing learners ran, the grouped search by itself."""
-    finished = ranked(trials)
-    searched = [trial for trial in finished if trial.origin != Origin.CLOSING]
-    return [finished, searched] if 0 < len(searched) < len(finished) else [finished]
+    finished, own = ranked(trials), searched(trials)
+    return [finished, own] if 0 < len(own) < len(finished) else [finished]
 
 
 def select(ledger: Ledger, trials: Sequence[Trial]) -> dict[str, Any]:

@@ -8,8 +8,8 @@ from typing import Any
 
 from ltlab.evaluation import Candidate
 from ltlab.plugin import LtlabError, Range, Registry, Role
-from ltlab.store import Ledger, Origin, Trial
-from ltlab.store.trial import ranked
+from ltlab.store import Ledger, Trial
+from ltlab.store.trial import ranked, searched
 from ltlab.study.plan import Plan
 from ltlab.study.proposals import candidate_of
 from ltlab.study.space import within
@@ -28,15 +28,15 @@ def update_budget(earlier: Ledger) -> int:
 def warm_start(plan: Plan, earlier: Ledger, budget: int, registry: Registry) -> Plan:
     """Begin with the earlier choices, their neighbours and the runners-up; then sample."""
     trials = earlier.trials()
-    searched = [trial for trial in ranked(trials) if trial.origin != Origin.CLOSING]
+    own = searched(trials)
     outcome = earlier.state["outcome"]
     choices = outcome["grouped"] or outcome
-    leaders = {(trial.strategy_role, trial.learner): trial for trial in reversed(searched)}
-    chosen = [trials[choices["best"]], trials[choices["practical_best"]], *_best_tail(trials)]
+    leaders = {(trial.strategy_role, trial.learner): trial for trial in reversed(own)}
+    chosen = [trials[choices["best"]], trials[choices["practical_best"]], *_best_tail(own)]
     starts = [
         *map(candidate_of, chosen),
         *(near for trial in (chosen[0], chosen[-1]) for near in _neighbours(trial, plan, registry)),
-        *map(candidate_of, [*searched[: budget // 4], *ranked(leaders.values())]),
+        *map(candidate_of, [*own[: budget // 4], *ranked(leaders.values())]),
     ]
     planned = {candidate.key(registry): candidate for candidate in starts}
     sampler = "tpe" if plan.sampler == "grid" else plan.sampler
@@ -72,8 +72,7 @@ def _best_tail(trials: Sequence[Trial]) -> list[Trial]:
 
 
 def _best_settings(trials: Sequence[Trial]) -> dict[str, Any]:
-    searched = [one for one in ranked(trials) if one.uses_grouping and one.origin != Origin.CLOSING]
-    bests = {trial.strategy: trial for trial in reversed(searched)}
+    bests = {trial.strategy: trial for trial in reversed(searched(trials)) if trial.uses_grouping}
     return {
         key: value
         for trial in ranked(bests.values())

@@ -7,7 +7,7 @@ import numpy as np
 
 from ltlab.plugin import Floats, one_thread
 
-PENALTY = 1_000.0
+PENALTIES = np.geomspace(1e3, 1e6, 7)
 MOST_DEVIATIONS = 5.0
 ROWS_AT_ONCE = 20_000
 LEAF_ROWS = 200
@@ -18,7 +18,8 @@ TREE_OPTIONS = {
     "l2_regularization": 100,
     "max_features": 0.4,
     "max_bins": 63,
-    "early_stopping": False,
+    "early_stopping": True,
+    "validation_fraction": 0.15,
 }
 
 
@@ -40,12 +41,12 @@ class Blend:
         varies = spreads > 1e-6 * np.abs(centres)
         blend = cls(centres, np.where(varies, spreads, np.inf), np.empty(0))
         width = 1 + 3 * clues.shape[1]
-        gram, moments = PENALTY * np.eye(width), np.zeros(width)
+        gram, moments = np.zeros((width, width)), np.zeros(width)
         for rows in _batches(len(clues)):
             terms = blend._terms(clues[rows])
             gram += terms.T @ terms
             moments += terms.T @ errors[rows]
-        blend = replace(blend, weights=np.linalg.solve(gram, moments))
+        blend = replace(blend, weights=_ridge(gram, moments, errors))
         if not trees or len(clues) < 2 * LEAF_ROWS:
             return blend
 
@@ -71,6 +72,15 @@ class Blend:
         gates = np.tanh(plain[:, :2])
         ones = np.ones((len(clues), 1))
         return np.hstack((ones, plain, plain * gates[:, :1], plain * gates[:, 1:]))
+
+
+def _ridge(gram: Floats, moments: Floats, errors: Floats) -> Floats:
+    """With the penalty of least generalised cross-validation error (Golub et al., 1979)."""
+    squares, axes = np.linalg.eigh(gram)
+    along, damped = axes.T @ moments, squares + PENALTIES[:, None]
+    left = errors @ errors - (along**2 * (damped + PENALTIES[:, None]) / damped**2).sum(axis=1)
+    freedom = len(errors) - (squares / damped).sum(axis=1)
+    return axes @ (along / damped[np.argmin(left / freedom**2)])
 
 
 def _batches(count: int) -> list[slice]:

@@ -50,7 +50,7 @@ class Hybrid(Learner):
     folds: int = param(5, "Inner folds", ge=2, le=50)
     habits: bool = param(True, "Whether to use the variables and each user's rating histogram")
     neighbours: bool = param(True, "Whether to use bmf's errors on similar items and users")
-    trees: int = param(80, "Boosted trees, for what the weighted sum leaves", ge=0)
+    trees: int = param(80, "Most boosted trees, for what the weighted sum leaves", ge=0)
 
     def fit(self, fold: Fold, grouping: Grouping) -> Model:
         if grouping.strategy is None:

@@ -209,3 +209,12 @@ def test_a_fixed_parameter_pins_the_switch_that_it_depends_on(quick_study):
     assert len(filters) == 7 and all(one["cf.neighbours"] == 7 for one in filters)
     with pytest.raises(ltlab.LtlabError, match="both fixed and searched"):
         quick_study("-both", set={"ct.alpha": 5}, search={"ct.alpha": [5, 10]})
+
+
+def test_a_closing_learners_rival_is_not_part_of_the_grouped_search(quick_study):
+    """Pooling all items is best under `linear`, so the paper's rule tries a tail for it."""
+    settings = {"strategy": "tc", "sampler": "grid", "search": {"tc.clusters": [1]}}
+    study = quick_study(learner="knn", closing="linear", **settings)
+    rivals = {one.learner for one in study.ledger.trials() if one.origin == "selection"}
+    assert rivals == {"knn", "linear"}
+    assert study.summary()["grouped"]["best"]["learner"] == "knn"
