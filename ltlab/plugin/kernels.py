@@ -19,7 +19,9 @@ def kernel(**options: Any) -> Callable[[Function], Function]: ...
 def kernel(function: Any = None, /, **options: Any) -> Any:
     """`numba.njit`, cached on disk and free of the interpreter lock.
 
-    Kernels run on one thread: ltlab spreads folds over the cores.
+    Kernels run on one thread: ltlab spreads folds over the cores. Keep `fastmath` from loops that
+    both write an array and sum or divide: they have a vector and a scalar form, which then round
+    differently, and which one runs depends on where the arrays lie in memory.
     """
     decorate = numba.njit(cache=True, nogil=True, error_model="numpy", **options)
     return decorate if function is None else decorate(function)

@@ -152,7 +152,8 @@ class Store:
         with self.maintenance():
             old, new = self.marker["artifacts"] + "/", self.artifacts.as_uri() + "/"
             if self.mlflow_database.exists():
-                with contextlib.closing(sqlite3.connect(self.mlflow_database, 60)) as db, db:
+                connection = sqlite3.connect(self.mlflow_database, timeout=60)
+                with contextlib.closing(connection) as db, db:
                     tables = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
                     for table in tables & ARTIFACT_COLUMNS.keys():
                         column = ARTIFACT_COLUMNS[table]

@@ -45,7 +45,7 @@ def subtract(starts: Ints, slopes: Floats, moves: Floats, errors: Floats) -> Non
             errors[row] -= move * slopes[row]
 
 
-@kernel(fastmath=True)
+@kernel
 def integrate_out(
     sums: Floats,
     values: Floats,
@@ -62,7 +62,7 @@ def integrate_out(
         pulls[owner] = share * sums[owner, 1] + trust[owner] * (values[owner] - means[owner])
 
 
-@kernel(fastmath=True)
+@kernel(fastmath=False)
 def _step(pull: float, precision: float, normal: float) -> float:
     """The over-relaxed move of a Gaussian variable whose mean lies `pull / precision` away."""
     return (np.float32(1) - RELAXATION) * pull / precision + FRESH * normal / np.sqrt(precision)
@@ -116,7 +116,7 @@ def draw_label_weights(
             shifts[holders[entry]] += step * amounts[entry]
 
 
-@kernel(fastmath=True)
+@kernel
 def draw_values(
     sums: Floats, values: Floats, means: Floats, precisions: Floats, normals: Floats, moves: Floats
 ) -> None:

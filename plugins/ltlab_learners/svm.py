@@ -60,7 +60,7 @@ def _fit_groups(rows: Rows, groups: Groups, c: float, epsilon: float, coefficien
             coefficients[group, 0] -= weight * lows[column]
 
 
-@kernel(fastmath=True)
+@kernel
 def _minimise(columns: Floats, c: float, epsilon: float) -> Floats:
     """(b, w), by following the central path of the primal and dual problems.
 
@@ -91,7 +91,7 @@ def _minimise(columns: Floats, c: float, epsilon: float) -> Floats:
     return solution
 
 
-@kernel(fastmath=True)
+@kernel(fastmath=False)
 def _add(total: Floats, factor: float, values: Floats) -> None:
     for place in range(len(total)):
         total[place] += factor * values[place]
@@ -115,7 +115,7 @@ def _mean_gap(state: Floats, c: float) -> float:
     return float(total / (4 * state.shape[2]))
 
 
-@kernel(fastmath=True)
+@kernel
 def _newton_step(
     columns: Floats,
     state: Floats,
@@ -143,16 +143,13 @@ def _newton_step(
             weights[row] += stiffness
             pulls[row] += (1 - 2 * side) * (alpha + drift)
 
-    total, weighted = np.zeros((width + 2) * (width + 3) // 2), np.empty(size)
+    total, weighted = np.zeros((width + 2) * (width + 3) // 2), np.ones(size)
     pulled = len(total) - width - 2
-    for row in range(size):
-        total[0] += weights[row]
-        total[pulled] += pulls[row]
+    total[0], total[pulled] = _dot(weights, weighted), _dot(pulls, weighted)
     for column in range(width):
-        line, summed = (column + 1) * (column + 2) // 2, 0.0
+        line, summed = (column + 1) * (column + 2) // 2, _dot(weights, columns[column])
         for row in range(size):
             weighted[row] = weights[row] * columns[column, row]
-            summed += weighted[row]
         total[line] = summed
         for other in range(column + 1 if summed else 0):
             total[line + 1 + other] = _dot(weighted, columns[other])
@@ -160,7 +157,7 @@ def _newton_step(
     solve_ridge(total, 1.0, np.empty((width + 2, width + 2)), step)
 
 
-@kernel(fastmath=True)
+@kernel(fastmath={"nnan", "nsz"})
 def _complete_moves(
     columns: Floats, state: Floats, c: float, target: float, step: Floats, moves: Floats
 ) -> float:

@@ -64,8 +64,9 @@ def test_runs_open_best_first_and_compare(runs, finished_study, tmp_path):
 
 def test_the_leading_runs_curves_overlay_in_one_chart(runs):
     runs.locator('label:has(input[value="CHART"])').click()
-    curves = runs.locator(".js-plotly-plot").first.locator(".scatterlayer .trace path.js-line")
-    curves.nth(SHOWN_RUNS - 1).wait_for()
+    chart = runs.locator(".js-plotly-plot").filter(has_text="Step")
+    curves = chart.locator(".scatterlayer .trace:has(.point) path.js-line")
+    curves.nth(SHOWN_RUNS - 1).wait_for(state="attached")
     assert curves.count() == SHOWN_RUNS
     assert "Long tail" in runs.locator("body").inner_text()
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+import ltlab
 from ltlab.data import Ratings
 from ltlab.data.demo import synthetic
 from ltlab.evaluation import Candidate
@@ -153,3 +154,14 @@ def test_entries_sort_stably(size, keys):
     expected = np.sort(entries)
     sort_entries(entries)
     assert_array_equal(entries, expected)
+
+
+def test_svm_does_not_depend_on_where_its_arrays_lie(small):
+    """Vectorised loops fall back to scalar ones when two small arrays are neighbours in memory."""
+    rng, answers = np.random.default_rng(0), set()
+    for _ in range(30):
+        ballast = [np.empty(size) for size in rng.integers(1, 60, 300)][:: rng.integers(2, 5)]
+        result = ltlab.evaluate(small, "ei", "svm", folds=2, jobs=1)
+        answers.add(result.errors.tobytes())
+        del ballast
+    assert len(answers) == 1
