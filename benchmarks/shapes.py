@@ -1,13 +1,14 @@
 """Synthetic data in shapes that no default was chosen on."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from ltlab.data import Ratings
-from ltlab.data.demo import synthetic
+from ltlab.data import Catalogue, Ratings
+from ltlab.data.demo import GENRES, synthetic
 
 
 def as_frame(data: Ratings) -> pd.DataFrame:
@@ -31,7 +32,10 @@ def write_csv(data: Ratings, path: Path) -> Path:
 
 
 def _from_frame(table: pd.DataFrame) -> Ratings:
-    return Ratings.from_columns(table["user"], table["item"], table["rating"])
+    data = Ratings.from_columns(table["user"], table["item"], table["rating"])
+    ids = data.item_catalogue.ids
+    genres = pd.DataFrame({"genres": np.resize(GENRES, len(ids))}, ids)
+    return replace(data, item_catalogue=Catalogue(ids, genres))
 
 
 def _one_user_rated_everything() -> Ratings:

@@ -82,22 +82,24 @@ def _fit_groups(
         growing = max(size * (pruning_folds - 1) // pruning_folds, 1)
         for tree in range(roots.shape[1]):
             # Draws are independent, so two samples are the same as one that is split at random.
-            copies, held = _draw(size, growing), _draw(size, size - growing)
+            copies = np.zeros(size)
+            for row in _draw(size, growing):
+                copies[row] += 1
             terms = weighted_terms(columns[-1], copies)
             nodes, sums = grow(_drawn_only(order, copies), columns, terms, growth)
-            _prune(nodes, sums, columns, held)
+            _prune(nodes, sums, columns, _draw(size, size - growing))
             roots[group, tree] = used
             used = store(nodes, forest, used)
     return used
 
 
 @kernel
-def _draw(size: int, draws: int) -> Floats:
-    """How often each row is drawn."""
-    copies = np.zeros(size)
-    for _ in range(draws):
-        copies[int(np.random.random() * size)] += 1
-    return copies
+def _draw(size: int, draws: int) -> Ints:
+    """Rows, with replacement."""
+    rows = np.empty(draws, np.uint32)
+    for draw in range(draws):
+        rows[draw] = np.random.random() * size
+    return rows
 
 
 @kernel
@@ -114,15 +116,14 @@ def _drawn_only(order: Ints, copies: Floats) -> Ints:
 
 
 @kernel
-def _prune(nodes: Nodes, sums: Floats, columns: Floats, held: Floats) -> None:
-    """Make a leaf of each subtree that does not lower the error on the `held` copies of rows."""
+def _prune(nodes: Nodes, sums: Floats, columns: Floats, held: Ints) -> None:
+    """Make a leaf of each subtree that does not lower the error on the `held` rows."""
     origin, root = columns[-1, 0], zero()
     weights, totals, errors = np.zeros(len(nodes)), np.zeros(len(nodes)), np.zeros(len(nodes))
-    for row in range(len(held)):
-        if held[row]:
-            leaf = leaf_of(nodes, root, columns, row)
-            weights[leaf] += held[row]
-            totals[leaf] += held[row] * (columns[-1, row] - origin)
+    for row in held:
+        leaf = leaf_of(nodes, root, columns, row)
+        weights[leaf] += 1
+        totals[leaf] += columns[-1, row] - origin
     for node in range(len(nodes) - 1, -1, -1):
         below = np.inf
         if nodes[node]["variable"] != LEAF:

@@ -93,11 +93,21 @@ def best_cut(cuts: Floats, count: int, sums: Sums, by_impurity: bool) -> int:
     else:
         for cut in range(count):
             cuts[SCORE, cut] = variance_gain(cuts[WEIGHT, cut], cuts[TOTAL, cut], weight, total)
-    best, to_beat = 0, -np.inf
+    return _first_highest(cuts, count)
+
+
+@kernel
+def _first_highest(cuts: Floats, count: int) -> int:
+    """Positive floats are ordered like their bits, and loops over whole numbers vectorise."""
+    top = 0
     for cut in range(count):
-        if cuts[SCORE, cut] > to_beat:
-            best, to_beat = cut, cuts[SCORE, cut] * TIED
-    return best
+        top = max(top, np.float64(cuts[SCORE, cut]).view(np.int64))
+    tied, first = np.int64(top).view(np.float64) / TIED, count
+    if top == 0:
+        return int(np.argmax(cuts[SCORE, :count]))
+    for cut in range(count):
+        first = min(first, cut if cuts[SCORE, cut] >= tied else count)
+    return first
 
 
 @kernel
