@@ -101,7 +101,7 @@ def _first_highest(cuts: Floats, count: int) -> int:
     """Positive floats are ordered like their bits, and loops over whole numbers vectorise."""
     top = 0
     for cut in range(count):
-        top = max(top, np.float64(cuts[SCORE, cut]).view(np.int64))
+        top = max(top, int(np.float64(cuts[SCORE, cut]).view(np.int64)))
     tied, first = np.int64(top).view(np.float64) / TIED, count
     if top == 0:
         return int(np.argmax(cuts[SCORE, :count]))
