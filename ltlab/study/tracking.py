@@ -192,7 +192,7 @@ class Tracker:
 
     def _run(self, which: str, name: str, started: float) -> str:
         if which not in self._runs:
-            tags = {"ltlab.trial": which, "ltlab.round": self._ledger.round}
+            tags = {"ltlab.trial": which, "ltlab.round": str(self._ledger.round)}
             run = self.client.create_run(self.experiment_id, int(started * 1000), tags, name[:250])
             self._runs[which] = run.info
         return self._runs[which].run_id
