@@ -20,6 +20,9 @@ def ten_folds() -> pd.DataFrame:
     with tempfile.TemporaryDirectory() as scratch:
         for ratings in (1_000_000, 10_000_000):
             path = write_csv(of_size(ratings), Path(scratch, "ratings.csv"))
+            described = run_ltlab("data", "describe", path)
+            costs = {"seconds": described.seconds, "peak GB": described.peak_gb}
+            rows.append({"candidate": "none: data describe", "ratings": ratings} | costs)
             for strategy in ("ei", "tc", "ct", "ac"):
                 finished = run_ltlab("evaluate", "--data", path, "--strategy", strategy, "--json")
                 rows.append(

@@ -14,7 +14,7 @@ from itertools import islice
 import pyarrow as pa
 
 from ltlab.data.columns import HEAD_ROWS, Wanted, find_start, usual_width
-from ltlab.data.table import Table, transposed
+from ltlab.data.table import Table, arrow_stream, transposed
 from ltlab.errors import LtlabError
 
 SEPARATORS = ("::", "\t", ";", ",", "|")
@@ -171,7 +171,7 @@ def _regular_columns(text: Text, width: int, found_width: int) -> list[pa.Chunke
     names = [str(at) for at in range(found_width)]
     try:
         table = arrow_csv.read_csv(
-            pa.BufferReader(pa.py_buffer(text.data)[text.start :]),
+            arrow_stream(memoryview(text.data)[text.start :]),
             arrow_csv.ReadOptions(column_names=names, block_size=1 << 22),
             arrow_csv.ParseOptions(
                 delimiter=text.separator,

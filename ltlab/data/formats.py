@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from ltlab.data.columns import HEAD_ROWS, Wanted, find_start
 from ltlab.data.delimited import read_delimited
 from ltlab.data.files import File, as_utf8, check_rows, read_bytes
-from ltlab.data.table import Table, cell_text, text_column
+from ltlab.data.table import Table, arrow_stream, cell_text, text_column
 from ltlab.errors import LtlabError, unknown
 
 WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -84,7 +84,7 @@ def _from_parquet(raw: bytes, name: str) -> Table:
     import pyarrow.parquet as pq
 
     try:
-        file = pq.ParquetFile(pa.BufferReader(raw))
+        file = pq.ParquetFile(arrow_stream(raw))
         check_rows(file.metadata.num_rows, name)
         table = file.read()
     except (pa.ArrowException, OSError) as error:
@@ -114,7 +114,7 @@ def _regular_json(data: bytes) -> pa.Table | None:
     from pyarrow import json as arrow_json
 
     try:
-        table = arrow_json.read_json(pa.BufferReader(data))
+        table = arrow_json.read_json(arrow_stream(data))
     except pa.ArrowException:
         return None
     floats = [column for column in table.columns if pa.types.is_floating(column.type)]

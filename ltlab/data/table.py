@@ -82,3 +82,10 @@ def transposed(rows: Sequence[Sequence[str]], width: int) -> list[pa.Array]:
     columns = list(zip_longest(*rows, fillvalue=""))[:width]
     columns += [("",) * len(rows)] * (width - len(columns))
     return [pa.array(column, pa.string()) for column in columns]
+
+
+def arrow_stream(data: bytes | memoryview) -> pa.BufferReader:
+    """A copy that Arrow owns. If its threads free Python's memory as Python exits, that aborts."""
+    buffer = pa.allocate_buffer(len(data))
+    pa.FixedSizeBufferWriter(buffer).write(data)
+    return pa.BufferReader(buffer)
