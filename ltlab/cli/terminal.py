@@ -20,14 +20,15 @@ OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".json", ".jsonl", ".pdf", ".docx")
 
 
 @cache
-def console(stderr: bool = False) -> "Console":
+def console(*, stderr: bool) -> "Console":
+    """One for each stream, so that notes print above the progress bar."""
     from rich.console import Console
 
     return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
 
 
 def say(text: str = "", style: str | None = None, stderr: bool = False) -> None:
-    console(stderr).print(printable(text), style=style)
+    console(stderr=stderr).print(printable(text), style=style)
 
 
 def say_unbroken(text: str, stderr: bool = False) -> None:
@@ -69,7 +70,7 @@ def print_table(
             table.add_column(heading, overflow="fold")
     for place, row in enumerate(rows):
         table.add_row(*map(cell, row), style=styles[place] if styles else None)
-    console().print(table)
+    console(stderr=False).print(table)
 
 
 def print_frame(table: "pd.DataFrame") -> None:
