@@ -13,7 +13,8 @@ from typing import TypeVar
 
 import pandas as pd
 import psutil
-from threadpoolctl import threadpool_limits
+
+from ltlab.machine import one_thread
 
 Value = TypeVar("Value")
 RESULTS = Path(__file__).parent / "results"
@@ -28,7 +29,7 @@ def data_path(name: str) -> Path:
 
 def cpu_timed(work: Callable[[], Value]) -> tuple[Value, float]:
     """The result and the CPU seconds it took, with numerical libraries held to one thread."""
-    with threadpool_limits(1):
+    with one_thread():
         started = time.process_time()
         value = work()
         return value, time.process_time() - started

@@ -36,8 +36,7 @@ class RegressorLearner(Learner):
             rows = grouping.rows_of(fold, group)
             regressors[group] = self.regressor(int(seeds[group]))
             regressors[group].fit(variables.training(rows), fold.ratings[rows])
-        sums = grouping.members @ np.bincount(fold.items, fold.ratings, fold.n_items)
-        return _Regressors(variables, grouping.serving, sums / sizes, regressors)
+        return _Regressors(variables, grouping.serving, grouping.means(fold), regressors)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import sparse
 
-from ltlab.arrays import Bools, Ints, ranges, starts_of
+from ltlab.arrays import Bools, Floats, Ints, ranges, starts_of
 
 if TYPE_CHECKING:
     from ltlab.plugin.components import Strategy
@@ -65,6 +65,10 @@ class Grouping:
     def sizes(self, fold: "Fold") -> Ints:
         """Each group's number of training ratings."""
         return self._totals(fold.popularity)
+
+    def means(self, fold: "Fold") -> Floats:
+        """Each group's mean training rating."""
+        return self._totals(np.bincount(fold.items, fold.ratings, fold.n_items)) / self.sizes(fold)
 
     def served_sizes(self, fold: "Fold") -> Ints:
         """For each item, the number of ratings that its model learns from."""

@@ -43,8 +43,7 @@ def _groups(study: Evidence, trial: Trial, fold: Fold, grouping: Grouping) -> Ta
 
     serving = np.unique(grouping.serving[grouping.serving != NO_GROUP])
     shared = serving[np.diff(grouping.members.indptr)[serving] > 1]
-    sizes = grouping.sizes(fold)
-    means = grouping.members @ np.bincount(fold.items, fold.ratings, fold.n_items) / sizes
+    sizes, means = grouping.sizes(fold), grouping.means(fold)
     in_order = shared[np.argsort(-means[shared], kind="stable")]
     rows = []
     for group in evenly(in_order, MOST_GROUPS):

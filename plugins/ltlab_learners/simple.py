@@ -22,8 +22,7 @@ class ZeroR(Learner):
         return True
 
     def fit(self, fold: Fold, grouping: Grouping) -> Model:
-        totals = grouping.members @ np.bincount(fold.items, fold.ratings, fold.n_items)
-        return _Means(grouping.serving, totals / grouping.sizes(fold))
+        return _Means(grouping.serving, grouping.means(fold))
 
     def cost(self, fold: Fold, grouping: Grouping) -> float:
         return float(len(fold) + grouping.members.nnz)
