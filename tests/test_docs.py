@@ -9,8 +9,8 @@ from types import ModuleType
 
 import pytest
 
+from ltlab.search.plan import Planner
 from ltlab.study.config import configure
-from ltlab.study.plan import Planner
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted((ROOT / "docs").glob("*.md"))

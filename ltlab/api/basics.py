@@ -7,13 +7,13 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from ltlab import data as datasets
+from ltlab.contract.params import Parameters
 from ltlab.data import Ratings
+from ltlab.engine.registry import KINDS
 from ltlab.evaluation import Candidate, Evaluation, Experiment, Protocol, evaluate_candidate
 from ltlab.evaluation.settings import check_settings, checked, load_checked
 from ltlab.machine import job_count
 from ltlab.plugin import Component, Features, Learner, Registry, Strategy
-from ltlab.plugin.components import KINDS
-from ltlab.plugin.params import Parameters
 
 Data: TypeAlias = str | Path | pd.DataFrame | Ratings
 

@@ -10,7 +10,7 @@ from ltlab.report import PAGE, export_report, write_report
 from ltlab.store import Ledger
 
 if TYPE_CHECKING:
-    from ltlab.study.tracking import Tracker
+    from ltlab.tracking.runs import Tracker
 
 
 def publish_report(

@@ -14,13 +14,13 @@ from ltlab.machine import job_count
 from ltlab.model import Recipe
 from ltlab.plugin import Registry
 from ltlab.store import Ledger, Trial
-from ltlab.study.databases import Servers
-from ltlab.study.pool import LocalWorkers, Workers
-from ltlab.study.worker import Setup
+from ltlab.tracking.databases import Servers
+from ltlab.workers.pool import LocalWorkers, Workers
+from ltlab.workers.worker import Setup
 
 if TYPE_CHECKING:
     from ltlab.study.runner import Progress
-    from ltlab.study.tracking import Tracker
+    from ltlab.tracking.runs import Tracker
 
 
 @dataclass(frozen=True)
@@ -57,9 +57,9 @@ def run_round(ledger: Ledger, experiment: Experiment, resources: Resources, is_n
         try:
             # The workers start first, so that their imports overlap MLflow's.
             workers = stack.enter_context(closing(_workers(ledger, experiment, resources)))
+            from ltlab.search.sampling import OptunaLog
             from ltlab.study.runner import Runner
-            from ltlab.study.sampling import OptunaLog
-            from ltlab.study.tracking import Tracker
+            from ltlab.tracking.runs import Tracker
 
             servers = resources.servers.for_study(ledger)
             tracker = Tracker(ledger, servers.tracking)
@@ -116,7 +116,7 @@ def _workers(ledger: Ledger, experiment: Experiment, resources: Resources) -> Wo
     if resources.scheduler is None:
         return LocalWorkers(setup, job_count(resources.jobs, setup.worker_bytes))
     try:
-        from ltlab.study.cluster import DaskWorkers
+        from ltlab.workers.cluster import DaskWorkers
     except ImportError:
         raise LtlabError("--scheduler needs Dask. Install ltlab with its `dask` extra.") from None
     return DaskWorkers(setup, resources.scheduler, ledger.setup["id"])

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from ltlab.api.basics import Data
     from ltlab.model import Predictor
     from ltlab.plugin import Component, Registry
-    from ltlab.study.tracking import Tracker
+    from ltlab.tracking.runs import Tracker
 
 Components = Iterable["type[Component]"]
 
@@ -147,9 +147,9 @@ class Study:
 
     def delete(self, tracking_uri: str | None = None, optuna_storage: str | None = None) -> None:
         """Remove every round, with its runs and artifacts, and free the name."""
-        from ltlab.study.databases import Servers
-        from ltlab.study.sampling import OptunaLog
-        from ltlab.study.tracking import Tracker
+        from ltlab.search.sampling import OptunaLog
+        from ltlab.tracking.databases import Servers
+        from ltlab.tracking.runs import Tracker
 
         with self.ledger.writing():
             servers = Servers(tracking_uri, optuna_storage).for_study(self.ledger)
@@ -165,8 +165,8 @@ class Study:
         return Registry(self._components)
 
     def _tracker(self) -> Tracker:
-        from ltlab.study.databases import Servers
-        from ltlab.study.tracking import Tracker
+        from ltlab.tracking.databases import Servers
+        from ltlab.tracking.runs import Tracker
 
         return Tracker(self.ledger, Servers().url_for(self.ledger, "tracking"))
 

@@ -18,7 +18,7 @@ from ltlab.errors import LtlabError
 from ltlab.machine import mlflow_environment, versions
 from ltlab.secrets import without_credentials
 from ltlab.store import Ledger, Store
-from ltlab.study.view import view_name
+from ltlab.tracking.view import view_name
 
 HOST = "127.0.0.1"
 USUAL_PORT = 5000
@@ -41,11 +41,11 @@ def ui(
         yield runs_link(without_credentials(logged_at), ledger)
         return
 
-    from ltlab.study.databases import Servers, sqlite_url
+    from ltlab.tracking.databases import Servers, sqlite_url
 
     backend = Servers().url_for(ledger, "tracking")
     if backend is None and opened.marker.get("mlflow") != versions()["mlflow"]:
-        from ltlab.study.tracking import local_client
+        from ltlab.tracking.runs import local_client
 
         local_client(opened)  # Backs the database up before the server would migrate it.
     port = _free_port(port)

@@ -3,9 +3,9 @@
 from ltlab.data.catalogue import Catalogue
 from ltlab.data.description import describe, summary_lines
 from ltlab.data.loading import load, read_pairs
-from ltlab.data.options import DataOptions
 from ltlab.data.ratings import Ratings
 from ltlab.data.snapshot import fingerprint, open_snapshot, save_snapshot
+from ltlab.settings.data import DataOptions
 
 __all__ = [
     "Catalogue",

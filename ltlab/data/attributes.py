@@ -12,10 +12,10 @@ from ltlab.data.cells import distinct_texts, is_missing, parse_numbers, read_ids
 from ltlab.data.columns import Wanted, named_as, simplified
 from ltlab.data.files import File, plain_name
 from ltlab.data.formats import read_table
-from ltlab.data.options import DataOptions
 from ltlab.data.table import Column, Table
 from ltlab.data.times import DAY, looks_like_date, parse_dates
 from ltlab.errors import LtlabError
+from ltlab.settings.data import DataOptions
 
 ALIASES = {
     "title": "title booktitle movietitle producttitle productname itemname name",

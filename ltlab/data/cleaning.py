@@ -5,10 +5,10 @@ import pandas as pd
 
 from ltlab.arrays import Bools, Floats, Ints, starts_of
 from ltlab.data.catalogue import Catalogue
-from ltlab.data.options import DataOptions
 from ltlab.data.ratings import Ratings
 from ltlab.data.rows import Rows
 from ltlab.errors import LtlabError
+from ltlab.settings.data import DataOptions
 
 CAUSES = ("empty_ratings", "zeros", "repeats", "also_in_test", "below_minimum")
 

@@ -18,10 +18,10 @@ from ltlab.data.demo import synthetic
 from ltlab.data.download import CHECKSUMS, download
 from ltlab.data.files import File, existing
 from ltlab.data.formats import read_table
-from ltlab.data.options import DataOptions
 from ltlab.data.ratings import Ratings
 from ltlab.data.rows import Rows, read_rows
 from ltlab.errors import LtlabError, unknown
+from ltlab.settings.data import DataOptions
 
 Source: TypeAlias = str | Path | pd.DataFrame
 FEWEST_TO_CALL_CONSTANT = 10

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from ltlab.contract.params import Parameters
+from ltlab.engine.building import Builder, Chooser, keep_default
 from ltlab.plugin import Component, Features, Learner, Registry, Strategy
-from ltlab.plugin.building import Builder, Chooser, keep_default
-from ltlab.plugin.params import Parameters
 
 
 class Parts(NamedTuple):

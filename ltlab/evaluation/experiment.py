@@ -9,14 +9,14 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from ltlab.arrays import Bools, Floats, Ints
+from ltlab.contract.cache import Cache
 from ltlab.data import Ratings
 from ltlab.data.splits import hashed_share, latest_share, stratified_folds
+from ltlab.engine.pipeline import grouping_for
 from ltlab.errors import LtlabError
 from ltlab.evaluation.candidate import Candidate
 from ltlab.hashing import derive_seed
 from ltlab.plugin import Fold, Pairs, Profile, Registry, fit_predict
-from ltlab.plugin.cache import Cache
-from ltlab.plugin.pipeline import grouping_for
 
 HOLDOUT = -1
 """The fold number of the rows that the search never sees."""

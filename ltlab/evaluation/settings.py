@@ -6,11 +6,11 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from ltlab.contract.params import Parameters
 from ltlab.data import DataOptions, Ratings, load
+from ltlab.engine.building import first_problem, referenced_kind, validate
 from ltlab.errors import LtlabError, unknown
 from ltlab.plugin import Component, Features, Registry
-from ltlab.plugin.building import first_problem, referenced_kind, validate
-from ltlab.plugin.params import Parameters
 
 Settings = TypeVar("Settings", bound=BaseModel)
 TABLES = ("test", "users", "items")

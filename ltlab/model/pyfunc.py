@@ -19,7 +19,7 @@ from ltlab.secrets import redact
 
 def save_model(recipe: Recipe, folder: Path, packages: Iterable[str]) -> None:
     """Write a model that `mlflow.pyfunc.load_model` and `mlflow models serve` can run."""
-    from ltlab.study.tracking import mlflow
+    from ltlab.tracking.runs import mlflow
 
     types = mlflow.types
     inputs = [types.ColSpec("string", "user"), types.ColSpec("string", "item")]

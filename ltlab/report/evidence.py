@@ -10,10 +10,10 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from ltlab.arrays import Floats
+from ltlab.contract.cache import Cache
 from ltlab.data import Ratings
 from ltlab.evaluation.paired import LEVEL
 from ltlab.plugin import Registry, Role
-from ltlab.plugin.cache import Cache
 from ltlab.store import Ledger, Trial
 from ltlab.store.trial import leaders, ranked
 from ltlab.study.selection import Judge, select

@@ -7,8 +7,8 @@ from typing import Any
 
 from ltlab.report.blocks import Block, Listing, Table
 from ltlab.report.evidence import Evidence
+from ltlab.search.plan import Plan
 from ltlab.store import Ledger
-from ltlab.study.plan import Plan
 
 FILE = "study.toml"
 UNNAMED = "RATINGS"

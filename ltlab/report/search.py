@@ -149,7 +149,7 @@ def _importance(study: Evidence) -> Iterator[Block]:
         return
     from optuna.importance import get_param_importances
 
-    from ltlab.study.sampling import in_memory
+    from ltlab.search.sampling import in_memory
 
     with warnings.catch_warnings(action="ignore"):  # Optuna warns when the scores are all equal.
         found = get_param_importances(in_memory(study.ledger, trials))

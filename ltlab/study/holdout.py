@@ -7,12 +7,12 @@ from typing import Any
 from ltlab.evaluation import HOLDOUT, Buckets, Candidate, Evaluation, Experiment, compare_pooled
 from ltlab.evaluation.ranking import ranking_metrics
 from ltlab.plugin import Learner, Registry, Role, Strategy
+from ltlab.search.proposals import candidate_of
 from ltlab.store import Trial
 from ltlab.store.trial import ranked
-from ltlab.study.pool import Workers
-from ltlab.study.proposals import candidate_of
 from ltlab.study.selection import comparison_json
-from ltlab.study.worker import TaskFailed
+from ltlab.workers.pool import Workers
+from ltlab.workers.worker import TaskFailed
 
 REFERENCES = ("best", "ei", "baseline")
 

@@ -11,13 +11,13 @@ from ltlab.evaluation import Buckets, Experiment
 from ltlab.evaluation.settings import load_checked
 from ltlab.machine import versions
 from ltlab.plugin import Registry
+from ltlab.search.plan import Plan, Planner
 from ltlab.store import Ledger, Origin, Store
 from ltlab.store.files import write_json
 from ltlab.study.config import MOST_TRIALS, PATHS, StudyConfig
-from ltlab.study.databases import Servers
 from ltlab.study.new_data import read_new
-from ltlab.study.plan import Plan, Planner
 from ltlab.study.update import update_budget, warm_start
+from ltlab.tracking.databases import Servers
 
 
 class Round:

@@ -9,18 +9,18 @@ from typing import Any
 
 from ltlab.evaluation import Buckets, Candidate, Evaluation, Experiment
 from ltlab.plugin import Role, Strategy
+from ltlab.search.plan import Plan, first_settings
+from ltlab.search.proposals import Proposer, candidate_of, describe
+from ltlab.search.sampling import OptunaLog
+from ltlab.search.space import within
 from ltlab.store import Ledger, Origin, Trial
 from ltlab.store.trial import ranked
 from ltlab.study import holdout, selection
 from ltlab.study.config import StudyConfig
-from ltlab.study.plan import Plan, first_settings
-from ltlab.study.pool import Workers
-from ltlab.study.proposals import Proposer, candidate_of, describe
-from ltlab.study.sampling import OptunaLog
-from ltlab.study.space import within
-from ltlab.study.tracking import Tracker
 from ltlab.study.update import what_moved
-from ltlab.study.worker import TaskFailed
+from ltlab.tracking.runs import Tracker
+from ltlab.workers.pool import Workers
+from ltlab.workers.worker import TaskFailed
 
 FEWEST_IN_FLIGHT = 12
 """Planned trials do not wait for results, so this many are queued to keep the workers busy."""

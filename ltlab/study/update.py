@@ -8,11 +8,11 @@ from typing import Any
 
 from ltlab.evaluation import Candidate
 from ltlab.plugin import LtlabError, Range, Registry, Role
+from ltlab.search.plan import Plan
+from ltlab.search.proposals import candidate_of
+from ltlab.search.space import within
 from ltlab.store import Ledger, Trial
 from ltlab.store.trial import ranked, searched
-from ltlab.study.plan import Plan
-from ltlab.study.proposals import candidate_of
-from ltlab.study.space import within
 
 BUDGET_SHARE = 4
 FEWEST_TRIALS = 5

@@ -67,7 +67,7 @@ class BayesianFactors(Learner):
             used = blind_grouping(fold, grouping) if self.groups == "blind" else grouping
             groups = [group_labels(fold, used)]
         key = self, *(part.tobytes() for one in groups for part in (one.indptr, one.indices))
-        return fold.cached(key, lambda: self.sample(fold, groups))
+        return fold.for_component(self).cached(key, lambda: self.sample(fold, groups))
 
     def cost(self, fold: Fold, grouping: Grouping | None = None) -> float:
         per_coordinate = 14 * len(fold) + 7 * _owners(fold) * (self.implicit + 10)

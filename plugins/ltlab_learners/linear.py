@@ -38,7 +38,7 @@ class Linear(Learner):
     penalty: float = param(1.0, "The weight of the squared coefficients", gt=0)
 
     def fit(self, fold: Fold, grouping: Grouping) -> Model:
-        variables, moments = item_moments(fold)
+        variables, moments = fold.shared(item_moments)
         coefficients = _fit_groups(moments, Groups.of(grouping), self.penalty)
         coefficients[:, 0] += fold.mean
         return LinearModel(variables, grouping.serving, coefficients)
@@ -81,16 +81,13 @@ class ItemMoments(NamedTuple):
 
 
 def item_moments(fold: Fold) -> tuple[Variables, ItemMoments]:
-    def compute() -> tuple[Variables, ItemMoments]:
-        variables = fold.variables.standardised()
-        summed = np.flatnonzero(fold.popularity >= SUMMED_FROM)
-        slots = np.full(fold.n_items, -1)
-        slots[summed] = np.arange(len(summed))
-        rows, size = Rows.of(fold, variables), variables.width + 2
-        sums = _sum_items(summed, rows, fold.mean, size)
-        return variables, ItemMoments(rows, fold.mean, size, slots, sums)
-
-    return fold.cached("item moments", compute)
+    variables = fold.variables.standardised()
+    summed = np.flatnonzero(fold.popularity >= SUMMED_FROM)
+    slots = np.full(fold.n_items, -1)
+    slots[summed] = np.arange(len(summed))
+    rows, size = Rows.of(fold, variables), variables.width + 2
+    sums = _sum_items(summed, rows, fold.mean, size)
+    return variables, ItemMoments(rows, fold.mean, size, slots, sums)
 
 
 @kernel

@@ -25,12 +25,7 @@ class Rows(NamedTuple):
     @classmethod
     def ranked(cls, fold: Fold) -> "Rows":
         """With each value replaced by its rank, so that a group sorts in linear time."""
-
-        def compute() -> Rows:
-            rows = cls.of(fold, fold.variables)
-            return rows._replace(by_user=_ranks(rows.by_user), by_item=_ranks(rows.by_item))
-
-        return fold.cached("ranked rows", compute).locked()
+        return fold.shared(_ranked_rows).locked()
 
     def locked(self) -> "Rows":
         """Kernels compile again for writable arrays, which is what unpickling gives."""
@@ -48,6 +43,11 @@ class Groups(NamedTuple):
     @classmethod
     def of(cls, grouping: Grouping) -> "Groups":
         return cls(grouping.members.indptr, grouping.members.indices)
+
+
+def _ranked_rows(fold: Fold) -> Rows:
+    rows = Rows.of(fold, fold.variables)
+    return rows._replace(by_user=_ranks(rows.by_user), by_item=_ranks(rows.by_item))
 
 
 def _ranks(table: Floats) -> Floats:

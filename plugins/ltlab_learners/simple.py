@@ -44,7 +44,7 @@ class SimpleLinear(Learner):
     independent = True
 
     def fit(self, fold: Fold, grouping: Grouping) -> Model:
-        variables, moments = item_moments(fold)
+        variables, moments = fold.shared(item_moments)
         return LinearModel(variables, grouping.serving, _fit_lines(moments, Groups.of(grouping)))
 
     def cost(self, fold: Fold, grouping: Grouping) -> float:

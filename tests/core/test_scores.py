@@ -4,10 +4,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import ltlab
+from ltlab.contract.cache import Cache
 from ltlab.data import Ratings
 from ltlab.evaluation import Candidate, Experiment, Protocol, compare, compare_pooled, holm
 from ltlab.evaluation.ranking import ranking_metrics
-from ltlab.plugin.cache import Cache
 
 
 @pytest.mark.parametrize("seed", range(5))

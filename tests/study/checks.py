@@ -1,7 +1,7 @@
 import mlflow
 import optuna
 
-from ltlab.study.databases import sqlite_url
+from ltlab.tracking.databases import sqlite_url
 
 
 def client_of(store):

@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from ltlab.model import Recipe, recall
-from ltlab.study.databases import sqlite_url
+from ltlab.tracking.databases import sqlite_url
 from study.serving import free_port, serving
 
 PAIRS = pd.DataFrame({"user": ["u1", "u2", "007", "u1"], "item": ["i5", "i9", "i5", "NA"]})

@@ -10,8 +10,8 @@ import ltlab
 from ltlab.evaluation import Experiment, Protocol
 from ltlab.hashing import derive_seed
 from ltlab.plugin import Grouping, Strategy, param
+from ltlab.search.plan import Planner
 from ltlab.study.config import configure
-from ltlab.study.plan import Planner
 
 STUDIES = Path(__file__).parents[2] / "studies"
 

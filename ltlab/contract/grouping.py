@@ -1,16 +1,14 @@
 """Whose ratings train each model, and which model serves each item."""
 
+from abc import abstractmethod
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import sparse
 
 from ltlab.arrays import Bools, Floats, Ints, ranges, starts_of
-
-if TYPE_CHECKING:
-    from ltlab.plugin.components import Strategy
-    from ltlab.plugin.fold import Fold
+from ltlab.contract.component import Component
+from ltlab.contract.fold import Fold
 
 NO_GROUP = -1
 
@@ -62,23 +60,23 @@ class Grouping:
     def items_of(self, group: int) -> Ints:
         return self.members.indices[self.members.indptr[group] : self.members.indptr[group + 1]]
 
-    def sizes(self, fold: "Fold") -> Ints:
+    def sizes(self, fold: Fold) -> Ints:
         """Each group's number of training ratings."""
         return self._totals(fold.popularity)
 
-    def means(self, fold: "Fold") -> Floats:
+    def means(self, fold: Fold) -> Floats:
         """Each group's mean training rating."""
         return self._totals(np.bincount(fold.items, fold.ratings, fold.n_items)) / self.sizes(fold)
 
-    def served_sizes(self, fold: "Fold") -> Ints:
+    def served_sizes(self, fold: Fold) -> Ints:
         """For each item, the number of ratings that its model learns from."""
         return np.append(self.sizes(fold), 0)[self.serving]
 
-    def seeds(self, fold: "Fold") -> Ints:
+    def seeds(self, fold: Fold) -> Ints:
         """A 31-bit seed for each group, from the fold and the group's members alone."""
         return (self._totals(fold.item_hashes) >> np.uint64(33)).astype(np.int64)
 
-    def rows_of(self, fold: "Fold", group: int) -> Ints:
+    def rows_of(self, fold: Fold, group: int) -> Ints:
         """The training rows of one group."""
         items = self.items_of(group)
         return ranges(fold.item_starts[items], fold.popularity[items])
@@ -100,3 +98,20 @@ class Grouping:
 
     def _totals(self, by_item: np.ndarray) -> np.ndarray:
         return self.members @ by_item
+
+
+class Strategy(Component):
+    """Decides whose ratings train each model, and which model serves each item."""
+
+    kind = "strategy"
+
+    @abstractmethod
+    def group(self, fold: Fold) -> Grouping: ...
+
+    def cost(self, fold: Fold) -> float:
+        """Roughly how many arithmetic operations `group` takes."""
+        return 0.0
+
+    def memory(self, fold: Fold) -> float:
+        """Roughly how many bytes `group` needs, where that can far exceed the data's size."""
+        return 0.0

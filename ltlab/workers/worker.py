@@ -10,11 +10,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from ltlab.contract.cache import Cache
 from ltlab.data import Ratings
 from ltlab.errors import LtlabError
 from ltlab.evaluation import Experiment, Protocol
 from ltlab.plugin import Registry
-from ltlab.plugin.cache import Cache
 
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 

@@ -1,19 +1,22 @@
 """Everything a plugin needs. Plugins import from here and nowhere else in ltlab."""
 
 from ltlab.arrays import Bools, Floats, Hashes, Ints, ranges, starts_of
+from ltlab.contract.adapter import RegressorLearner
+from ltlab.contract.biases import BiasModel
+from ltlab.contract.component import Component, Role
+from ltlab.contract.fold import Fold
+from ltlab.contract.grouping import NO_GROUP, Grouping, Strategy
+from ltlab.contract.kernels import Index, kernel
+from ltlab.contract.learner import Learner, Model
+from ltlab.contract.params import Choice, Profile, Range, Several, param
+from ltlab.contract.rows import Pairs
+from ltlab.contract.space import ItemSpace
+from ltlab.contract.variables import Features, Variables, standardise
+from ltlab.engine.pipeline import Pipeline, Predictions, fit_predict, group_items
+from ltlab.engine.registry import Registry, hookimpl
 from ltlab.errors import LtlabError
 from ltlab.hashing import derive_seed, mix
 from ltlab.machine import one_thread
-from ltlab.plugin.adapter import RegressorLearner
-from ltlab.plugin.biases import BiasModel
-from ltlab.plugin.components import Component, ItemSpace, Learner, Model, Role, Strategy
-from ltlab.plugin.fold import Fold, Pairs
-from ltlab.plugin.grouping import NO_GROUP, Grouping
-from ltlab.plugin.kernels import Index, kernel
-from ltlab.plugin.params import Choice, Profile, Range, Several, param
-from ltlab.plugin.pipeline import Pipeline, Predictions, fit_predict, group_items
-from ltlab.plugin.registry import Registry, hookimpl
-from ltlab.plugin.variables import Features, Variables, standardise
 
 __all__ = [
     "NO_GROUP",

@@ -1,14 +1,12 @@
 """The bias model, which stands in wherever a learner has no answer."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from ltlab.arrays import Floats
-
-if TYPE_CHECKING:
-    from ltlab.plugin.fold import Fold, Pairs
+from ltlab.contract.rows import Pairs, TrainingRows
 
 
 @dataclass(frozen=True)
@@ -23,7 +21,7 @@ class BiasModel:
     item_bias: Floats
 
     @classmethod
-    def fit(cls, fold: "Fold") -> "BiasModel":
+    def fit(cls, fold: TrainingRows) -> "BiasModel":
         by_item = fold.matrix(np.ones(len(fold)))
         by_user = by_item.T
         centred = fold.ratings - fold.mean
@@ -35,5 +33,5 @@ class BiasModel:
             user_bias = (user_sums - by_user @ item_bias) / (fold.activity + cls.SHRINKAGE)
         return cls(fold.mean, user_bias, item_bias)
 
-    def predict(self, pairs: "Pairs") -> Floats:
+    def predict(self, pairs: Pairs) -> Floats:
         return self.mean + self.user_bias[pairs.users] + self.item_bias[pairs.items]

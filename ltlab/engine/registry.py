@@ -8,10 +8,13 @@ from typing import Any, TypeVar
 
 import pluggy
 
+from ltlab.contract.component import Component, Role
+from ltlab.contract.grouping import Strategy
+from ltlab.contract.learner import Learner
+from ltlab.contract.space import ItemSpace
+from ltlab.contract.variables import Features
+from ltlab.engine.building import Builder
 from ltlab.errors import LtlabError, unknown
-from ltlab.plugin.building import Builder
-from ltlab.plugin.components import Component, ItemSpace, Learner, Role, Strategy
-from ltlab.plugin.variables import Features
 
 GROUP = "ltlab"
 hookspec = pluggy.HookspecMarker(GROUP)
@@ -44,6 +47,7 @@ _HOOKS: dict[str, type[Component]] = {
     "register_strategies": Strategy,
     "register_learners": Learner,
 }
+KINDS = tuple(_HOOKS.values())
 
 
 class Registry:

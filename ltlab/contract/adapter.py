@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from ltlab.arrays import Floats, Ints
-from ltlab.plugin.components import Learner, Model
-from ltlab.plugin.fold import Fold, Pairs
-from ltlab.plugin.grouping import Grouping
-from ltlab.plugin.variables import Variables
+from ltlab.contract.fold import Fold
+from ltlab.contract.grouping import Grouping
+from ltlab.contract.learner import Learner, Model
+from ltlab.contract.rows import Pairs
+from ltlab.contract.variables import Variables
 
 
 class RegressorLearner(Learner):

@@ -3,16 +3,14 @@
 import json
 from collections.abc import Callable, Mapping
 from functools import cache
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar, get_args, get_origin
+from typing import Annotated, Any, TypeVar, get_args, get_origin
 
 from pydantic import TypeAdapter, ValidationError
 
+from ltlab.contract.component import Component
+from ltlab.contract.fold import Components
+from ltlab.contract.params import Declaration, Parameters
 from ltlab.errors import LtlabError
-from ltlab.plugin.components import Component
-from ltlab.plugin.params import Declaration, Parameters
-
-if TYPE_CHECKING:
-    from ltlab.plugin.registry import Registry
 
 Built = TypeVar("Built", bound=Parameters)
 Chooser = Callable[[str, Declaration, Any], Any]
@@ -32,7 +30,7 @@ class Builder:
 
     def __init__(
         self,
-        registry: "Registry",
+        registry: Components,
         settings: Mapping[str, Any],
         choose: Chooser = keep_default,
         growth: float = 1.0,

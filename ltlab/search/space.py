@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from typing import Any
 
+from ltlab.contract.params import Parameters, Search
 from ltlab.errors import LtlabError
 from ltlab.evaluation.settings import check_value
 from ltlab.plugin import Choice, Profile, Range, Registry, Several
-from ltlab.plugin.params import Parameters, Search
 
 Space = dict[str, Search]
 

@@ -8,8 +8,8 @@ from typing import Any
 import distributed
 from threadpoolctl import threadpool_limits
 
-from ltlab.study.databases import reporting_failures
-from ltlab.study.worker import Setup, TaskFailed, attempt
+from ltlab.tracking.databases import reporting_failures
+from ltlab.workers.worker import Setup, TaskFailed, attempt
 
 
 class _Session(distributed.WorkerPlugin):

@@ -6,13 +6,12 @@ from dataclasses import asdict, dataclass
 from itertools import product
 from typing import Any, TypeVar
 
+from ltlab.contract.params import Declaration
 from ltlab.errors import LtlabError
 from ltlab.evaluation import Candidate
 from ltlab.evaluation.settings import check_value, implied_switches, reachable, require_in_use
 from ltlab.plugin import Choice, Component, Learner, Profile, Registry, Role, Strategy
-from ltlab.plugin.params import Declaration
-from ltlab.study.config import MOST_TRIALS, StudyConfig, split_names
-from ltlab.study.space import (
+from ltlab.search.space import (
     Space,
     declared_space,
     parse_search,
@@ -20,6 +19,7 @@ from ltlab.study.space import (
     space_to_json,
     within,
 )
+from ltlab.study.config import MOST_TRIALS, StudyConfig, split_names
 
 Kind = TypeVar("Kind", bound=Component)
 DEFAULT_TRIALS = 100

@@ -9,11 +9,11 @@ from typing import Final
 
 from ltlab.evaluation import Candidate
 from ltlab.plugin import Learner, Registry
+from ltlab.search.plan import Plan
+from ltlab.search.sampling import Sampler
 from ltlab.store import Origin, Trial
 from ltlab.store.trial import searched
 from ltlab.study.config import StudyConfig
-from ltlab.study.plan import Plan
-from ltlab.study.sampling import Sampler
 
 WAIT: Final = "wait"
 """The next proposal needs the result of a trial that is still running."""

@@ -18,7 +18,7 @@ from typing import Any, Protocol
 import cloudpickle
 
 from ltlab.machine import ONE_THREAD
-from ltlab.study.worker import Setup, TaskFailed
+from ltlab.workers.worker import Setup, TaskFailed
 
 ATTEMPTS = 3
 
@@ -131,7 +131,7 @@ class LocalWorkers:
     @staticmethod
     def _spawn() -> subprocess.Popen[bytes]:
         return subprocess.Popen(
-            [sys.executable, "-P", "-c", "from ltlab.study.worker import serve; serve()"],
+            [sys.executable, "-P", "-c", "from ltlab.workers.worker import serve; serve()"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)},

@@ -18,8 +18,8 @@ from ltlab.evaluation.scores import MEASURES, by_popularity
 from ltlab.machine import mlflow_environment, versions
 from ltlab.store import Ledger, Store, Trial
 from ltlab.store.files import remove
-from ltlab.study.databases import opened_safely, reporting_failures
-from ltlab.study.view import view_tag
+from ltlab.tracking.databases import opened_safely, reporting_failures
+from ltlab.tracking.view import view_tag
 
 os.environ.update(mlflow_environment())
 

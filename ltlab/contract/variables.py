@@ -1,15 +1,13 @@
 """The eleven derived variables of Park and Tuzhilin (2008), from training ratings alone."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 
 from ltlab.arrays import Floats, Ints, read_only
-from ltlab.plugin.params import Choice, Parameters, param
-
-if TYPE_CHECKING:
-    from ltlab.plugin.fold import Fold
+from ltlab.contract.params import Choice, Parameters, param
+from ltlab.contract.rows import TrainingRows
 
 USER_VARIABLES = (
     "c_aver_rating",
@@ -93,9 +91,8 @@ def standardise(table: Floats, rows: Ints) -> Floats:
     return read_only(centred / np.where(constant, np.inf, spread))
 
 
-def derive(fold: "Fold") -> Variables:
-    """All eleven variables, by the fold's recipe."""
-    recipe = fold.features.recipe
+def derive(fold: TrainingRows, recipe: str) -> Variables:
+    """All eleven variables, by a recipe of `Features`."""
     by_user, by_item = _tables(fold, slice(None), 0 if recipe == "paper" else PSEUDO_RATINGS)
     if recipe != "crossfit" or len(fold) < 2:
         return Variables(read_only(by_user), read_only(by_item), fold.users, fold.items)
@@ -113,7 +110,7 @@ def derive(fold: "Fold") -> Variables:
     return Variables(*(read_only(np.vstack(parts)) for parts in tables), *map(read_only, rows))
 
 
-def _tables(fold: "Fold", rows: Ints | slice, pseudo: int) -> tuple[Floats, Floats]:
+def _tables(fold: TrainingRows, rows: Ints | slice, pseudo: int) -> tuple[Floats, Floats]:
     """The users × 8 and items × 3 tables of the given training rows."""
     users, items = fold.users[rows].astype(np.intp), fold.items[rows].astype(np.intp)
     ratings = fold.ratings[rows]

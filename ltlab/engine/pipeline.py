@@ -6,11 +6,12 @@ import numpy as np
 from scipy import sparse
 
 from ltlab.arrays import Bools, Floats, read_only
+from ltlab.contract.fold import Fold
+from ltlab.contract.grouping import NO_GROUP, Grouping, Strategy
+from ltlab.contract.learner import Learner, Model
+from ltlab.contract.rows import Pairs
+from ltlab.engine.memory import require_memory
 from ltlab.errors import LtlabError
-from ltlab.plugin.components import Learner, Model, Strategy
-from ltlab.plugin.fold import Fold, Pairs
-from ltlab.plugin.grouping import NO_GROUP, Grouping
-from ltlab.plugin.memory import require_memory
 
 
 @dataclass(frozen=True)
@@ -37,8 +38,9 @@ class Pipeline:
     def fit_groups(cls, fold: Fold, grouping: Grouping, learner: Learner) -> "Pipeline":
         if learner.ignores_variables:
             fold = fold.plain()
-        require_memory(learner.memory(fold, grouping), f"Learner {learner.name!r}")
-        return cls(fold, grouping, learner, learner.fit(fold, grouping))
+        own = fold.for_component(learner)
+        require_memory(learner.memory(own, grouping), f"Learner {learner.name!r}")
+        return cls(fold, grouping, learner, learner.fit(own, grouping))
 
     def predict(self, pairs: Pairs) -> Predictions:
         return _complete(self.fold, pairs, self.answers(pairs))
@@ -69,8 +71,8 @@ def fit_predict(fold: Fold, grouping: Grouping, learner: Learner, pairs: Pairs) 
 
     # An item that stands alone has the same model under every strategy.
     asked = hash((pairs.users.tobytes(), pairs.items.tobytes(), _bytes_or_none(pairs.times)))
-    known, remembered = fold.cached(
-        ("alone", learner, asked), lambda: (np.zeros(len(pairs), bool), np.empty(len(pairs)))
+    known, remembered = fold.for_component(fit_predict).cached(
+        (learner, asked), lambda: (np.zeros(len(pairs), bool), np.empty(len(pairs)))
     )
     alone = grouping.alone[pairs.items]
     recalled = alone & known
@@ -90,7 +92,7 @@ def group_items(fold: Fold, strategy: Strategy) -> Grouping:
 
     Strategies see the plain variables, so one grouping serves every variable set and recipe.
     """
-    plain = fold.plain()
+    plain = fold.plain().for_component(strategy)
 
     def compute() -> Grouping:
         require_memory(strategy.memory(plain), f"Strategy {strategy.name!r}")
@@ -99,7 +101,7 @@ def group_items(fold: Fold, strategy: Strategy) -> Grouping:
             raise LtlabError(f"Strategy {strategy.name!r} returned an invalid grouping: {fault}.")
         return replace(_tidied(grouping, fold), strategy=strategy)
 
-    return plain.cached(strategy, compute)
+    return plain.for_component(group_items).cached(strategy, compute)
 
 
 def grouping_for(fold: Fold, strategy: Strategy, learner: Learner) -> Grouping:

@@ -17,15 +17,15 @@ from optuna.distributions import (
 )
 from optuna.trial import FrozenTrial, TrialState
 
+from ltlab.contract.params import Declaration
 from ltlab.errors import LtlabError
 from ltlab.evaluation import Candidate
 from ltlab.hashing import derive_seed
 from ltlab.plugin import Choice, Range, Registry, Several
-from ltlab.plugin.params import Declaration
+from ltlab.search.plan import Plan
+from ltlab.search.space import Space
 from ltlab.store import Ledger, Trial
-from ltlab.study.databases import opened_safely, reporting_failures
-from ltlab.study.plan import Plan
-from ltlab.study.space import Space
+from ltlab.tracking.databases import opened_safely, reporting_failures
 
 optuna.logging.set_verbosity(optuna.logging.ERROR)
 

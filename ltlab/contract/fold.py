@@ -1,0 +1,168 @@
+"""All that a component may see: training ratings, and what follows from them."""
+
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Protocol, TypeVar
+from uuid import uuid4
+
+import numpy as np
+import pandas as pd
+
+from ltlab.arrays import Bools, Floats, Ints, read_only
+from ltlab.contract.biases import BiasModel
+from ltlab.contract.cache import Cache
+from ltlab.contract.component import Component
+from ltlab.contract.rows import Pairs, TrainingRows
+from ltlab.contract.variables import Features, Variables, derive
+from ltlab.data import Ratings
+from ltlab.errors import LtlabError
+from ltlab.hashing import derive_seed
+
+Value = TypeVar("Value")
+Kind = TypeVar("Kind", bound=Component)
+
+
+class Components(Protocol):
+    """The registry, as a component that is built from others sees it."""
+
+    def find(self, kind: type[Kind], name: str) -> type[Kind]: ...
+
+    def create(
+        self, kind: type[Kind], name: str, params: Mapping[str, Any] | None = None
+    ) -> Kind: ...
+
+
+class HasVectors(Hashable, Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def vectors(self, fold: "Fold") -> Floats: ...
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fold(TrainingRows):
+    """Training rows with their times, side tables and derived variables."""
+
+    scale: tuple[float, float]
+    registry: Components
+    features: Features
+    _owner: object = None
+    """Whose keys `cached` takes."""
+
+    @classmethod
+    def of(
+        cls,
+        data: Ratings,
+        rows: Bools | slice,
+        registry: Components,
+        seed: int = 0,
+        cache: Cache | None = None,
+        identity: Hashable = None,
+    ) -> "Fold":
+        """The fold that trains on the given rows. Folds of one `identity` share cached work."""
+        ratings = read_only(data.values[rows])
+        return cls(
+            _pairs=Pairs(data.users, data.items, data.times)[rows],
+            ratings=ratings,
+            _user_catalogue=data.user_catalogue,
+            _item_catalogue=data.item_catalogue,
+            seed=seed,
+            _cache=cache or Cache(),
+            _identity=identity or uuid4().hex,
+            scale=data.scale or (float(ratings.min()), float(ratings.max())),
+            registry=registry,
+            features=Features(),
+        )
+
+    @property
+    def times(self) -> Floats | None:
+        return self._pairs.times if self.features.side else None
+
+    @property
+    def pairs(self) -> Pairs:
+        return Pairs(self.users, self.items, self.times)
+
+    @property
+    def user_table(self) -> pd.DataFrame | None:
+        """Attributes, a row per code; `ltlab.data.Catalogue` describes the columns."""
+        return self._user_catalogue.attributes if self.features.side else None
+
+    @property
+    def item_table(self) -> pd.DataFrame | None:
+        return self._item_catalogue.attributes if self.features.side else None
+
+    @property
+    def biases(self) -> BiasModel:
+        return self._remembered("biases", lambda: BiasModel.fit(self))
+
+    @property
+    def variables(self) -> Variables:
+        """The derived variables that `features` asks for."""
+        recipe = self.features.recipe
+        everything = self._remembered(("variables", recipe), lambda: derive(self, recipe))
+        return everything if self.features.set == 1 else everything.of_set(self.features.set)
+
+    def vectors(self, space: HasVectors) -> Floats:
+        """The items' vectors in an `ItemSpace`, computed once."""
+
+        def compute() -> Floats:
+            given = space.vectors(self.for_component(space))
+            vectors = np.ascontiguousarray(given, dtype=np.float64)
+            if vectors.ndim != 2 or len(vectors) != self.n_items or not np.isfinite(vectors).all():
+                raise LtlabError(f"Space {space.name!r} must give each item one finite vector.")
+            return read_only(vectors)
+
+        return self._remembered(("vectors", self.features, space), compute)
+
+    def cached(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+        """`compute()`, remembered for this fold, its features and `key` while memory allows.
+
+        Each class of component has keys of its own, so no other's value can come back.
+        """
+        return self._remembered((self._owner, self.features, key), compute)
+
+    def shared(self, function: Callable[..., Value], *arguments: Hashable) -> Value:
+        """`function(fold, *arguments)`, computed once for all the components that ask for it."""
+        own = replace(self, _owner=function)
+        key = ("shared", function, self.features, arguments)
+        return self._remembered(key, lambda: function(own, *arguments))
+
+    def for_component(self, component: object) -> "Fold":
+        """The fold to hand to a component, or to a function, whose cached keys are its own."""
+        return replace(self, _owner=component if callable(component) else type(component))
+
+    def with_features(self, **changes: Any) -> "Fold":
+        return replace(self, features=self.features.model_copy(update=changes))
+
+    def plain(self) -> "Fold":
+        """With all the variables by the `paper` recipe: for work that no recipe should repeat."""
+        return self.with_features(set=1, recipe="paper")
+
+    def levelled(self) -> "Fold":
+        """The same pairs with every rating replaced by the mean, which leaves who rated what."""
+        level = read_only(np.full(len(self), self.mean))
+        return replace(self, ratings=level, _identity=(self._identity, "levelled"))
+
+    def split(self, count: int) -> Iterator[tuple["Fold", Ints]]:
+        """Inner folds, each with the rows of this fold that it holds out."""
+        inner = self.inner_folds(count)
+        for number in range(min(count, len(self)) if len(self) > 1 else 0):
+            seed = derive_seed(self.seed, count, number)
+            part = self._subset(inner != number, ("split", count, number))
+            yield replace(part, seed=seed), np.flatnonzero(inner == number)
+
+    def restrict(self, items: Bools) -> "Fold":
+        """The ratings of the marked items alone. Codes stay the same."""
+        return self._subset(items[self.items], ("restrict", np.packbits(items).tobytes()))
+
+    def keep(self, rows: Bools) -> "Fold":
+        """The marked rows alone, for an inner split of one's own. Codes stay the same."""
+        return self._subset(rows, ("keep", np.packbits(rows).tobytes()))
+
+    def _subset(self, rows: Bools, label: Hashable) -> "Fold":
+        return replace(
+            self,
+            _pairs=self._pairs[rows],
+            ratings=read_only(self.ratings[rows]),
+            _identity=(self._identity, label),
+        )

@@ -1,0 +1,21 @@
+"""Item spaces, in which strategies look for similar items."""
+
+from abc import abstractmethod
+
+from ltlab.arrays import Floats
+from ltlab.contract.component import Component
+from ltlab.contract.fold import Fold
+
+
+class ItemSpace(Component):
+    """Gives each item a vector, so that near items are similar."""
+
+    kind = "space"
+
+    @abstractmethod
+    def vectors(self, fold: Fold) -> Floats:
+        """An items × dimensions array of finite numbers, unrated items included."""
+
+    def cost(self, fold: Fold) -> float:
+        """Roughly how many arithmetic operations `vectors` takes."""
+        return 0.0

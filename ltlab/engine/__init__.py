@@ -1,0 +1,1 @@
+"""Finding components, building them from settings, and fitting them to a fold."""

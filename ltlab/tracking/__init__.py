@@ -1,0 +1,1 @@
+"""MLflow and Optuna, as mirrors of a study's record."""
