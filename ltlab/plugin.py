@@ -4,15 +4,16 @@ from ltlab.arrays import Bools, Floats, Hashes, Ints, ranges, starts_of
 from ltlab.contract.adapter import RegressorLearner
 from ltlab.contract.biases import BiasModel
 from ltlab.contract.component import Component, Role
-from ltlab.contract.fold import Fold
+from ltlab.contract.fold import Components, Fold
 from ltlab.contract.grouping import NO_GROUP, Grouping, Strategy
 from ltlab.contract.kernels import Index, kernel
 from ltlab.contract.learner import Learner, Model
 from ltlab.contract.params import Choice, Profile, Range, Several, param
 from ltlab.contract.rows import Pairs
 from ltlab.contract.space import ItemSpace
+from ltlab.contract.state import NoState, State, Stateful, state_of
 from ltlab.contract.variables import Features, Variables, standardise
-from ltlab.engine.pipeline import Pipeline, Predictions, fit_predict, group_items
+from ltlab.engine.pipeline import FoldSummary, Pipeline, Predictions, fit_predict, group_items
 from ltlab.engine.registry import Registry, hookimpl
 from ltlab.errors import LtlabError
 from ltlab.hashing import derive_seed, mix
@@ -24,9 +25,11 @@ __all__ = [
     "Bools",
     "Choice",
     "Component",
+    "Components",
     "Features",
     "Floats",
     "Fold",
+    "FoldSummary",
     "Grouping",
     "Hashes",
     "Index",
@@ -35,6 +38,7 @@ __all__ = [
     "Learner",
     "LtlabError",
     "Model",
+    "NoState",
     "Pairs",
     "Pipeline",
     "Predictions",
@@ -44,6 +48,8 @@ __all__ = [
     "RegressorLearner",
     "Role",
     "Several",
+    "State",
+    "Stateful",
     "Strategy",
     "Variables",
     "derive_seed",
@@ -57,4 +63,5 @@ __all__ = [
     "ranges",
     "standardise",
     "starts_of",
+    "state_of",
 ]

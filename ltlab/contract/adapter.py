@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from ltlab.arrays import Floats, Ints
-from ltlab.contract.fold import Fold
+from ltlab.contract.fold import Components, Fold
 from ltlab.contract.grouping import Grouping
 from ltlab.contract.learner import Learner, Model
 from ltlab.contract.rows import Pairs
+from ltlab.contract.state import NoState, State, Stateful, state_of
 from ltlab.contract.variables import Variables
 
 
@@ -22,6 +23,10 @@ class RegressorLearner(Learner):
     @abstractmethod
     def regressor(self, seed: int) -> Any:
         """A new object with `fit(X, y)` and `predict(X)`."""
+
+    def restore_regressor(self, state: State) -> Any:
+        """For regressors that have a method `state()`: the one whose state this was."""
+        raise NoState(f"Learner {self.name!r} has no method restore_regressor()")
 
     @property
     def fewest_ratings(self) -> int:
@@ -39,13 +44,22 @@ class RegressorLearner(Learner):
             regressors[group].fit(variables.training(rows), fold.ratings[rows])
         return _Regressors(variables, grouping.serving, grouping.means(fold), regressors)
 
+    def restore(self, state: State, registry: Components) -> Model:
+        stored = state["regressors"].items()
+        regressors = {int(group): self.restore_regressor(one) for group, one in stored}
+        return _Regressors.from_state(state, regressors=regressors)
+
 
 @dataclass(frozen=True)
-class _Regressors:
+class _Regressors(Stateful):
     variables: Variables
     serving: Ints
     means: Floats
     regressors: dict[int, Any]
+
+    def state(self) -> State:
+        regressors = {str(group): state_of(one) for group, one in self.regressors.items()}
+        return super().state() | {"regressors": regressors}
 
     def predict(self, pairs: Pairs) -> Floats:
         groups = self.serving[pairs.items]

@@ -7,10 +7,11 @@ import numpy as np
 
 from ltlab.arrays import Floats
 from ltlab.contract.rows import Pairs, TrainingRows
+from ltlab.contract.state import Stateful
 
 
 @dataclass(frozen=True)
-class BiasModel:
+class BiasModel(Stateful):
     """rating ≈ mean + user bias + item bias, by alternating ridge regressions."""
 
     SHRINKAGE: ClassVar[int] = 5

@@ -7,16 +7,18 @@ import numpy as np
 
 from ltlab.arrays import Floats
 from ltlab.contract.component import Component
-from ltlab.contract.fold import Fold
+from ltlab.contract.fold import Components, Fold
 from ltlab.contract.grouping import Grouping
 from ltlab.contract.rows import Pairs
+from ltlab.contract.state import NoState, State
 
 
 class Model(Protocol):
     """What a learner fits. It must survive pickling.
 
     It may also have `explain(user, item)`, which takes two codes and returns a DataFrame with the
-    evidence for that prediction. A column `item` in it holds item codes.
+    evidence for that prediction. A column `item` in it holds item codes. With `state()`, which
+    `Stateful` gives a dataclass, it is saved as fitted and need not be refitted on loading.
     """
 
     def predict(self, pairs: Pairs) -> Floats:
@@ -37,6 +39,10 @@ class Learner(Component):
 
     @abstractmethod
     def fit(self, fold: Fold, grouping: Grouping) -> Model: ...
+
+    def restore(self, state: State, registry: Components) -> Model:
+        """The model whose `state()` this was. It must answer exactly as the fitted one did."""
+        raise NoState(f"Learner {self.name!r} has no method restore()")
 
     @property
     def ignores_grouping(self) -> bool:

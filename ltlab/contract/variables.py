@@ -8,6 +8,7 @@ import numpy as np
 from ltlab.arrays import Floats, Ints, read_only
 from ltlab.contract.params import Choice, Parameters, param
 from ltlab.contract.rows import TrainingRows
+from ltlab.contract.state import State
 
 USER_VARIABLES = (
     "c_aver_rating",
@@ -69,6 +70,11 @@ class Variables:
     def training(self, rows: Ints | slice = slice(None)) -> Floats:
         """The rows × variables matrix to learn from."""
         return self.of(self.user_rows[rows], self.item_rows[rows])
+
+    def state(self) -> State:
+        """Without the training rows, which predictions do not need and which say who rated what."""
+        none = read_only(np.empty(0, np.int32))
+        return vars(self) | {"user_rows": none, "item_rows": none}
 
     def of_set(self, number: int) -> "Variables":
         return replace(self, by_user=read_only(self.by_user.take(np.array(SETS[number]) - 1, 1)))

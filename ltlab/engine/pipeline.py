@@ -5,11 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from ltlab.arrays import Bools, Floats, read_only
-from ltlab.contract.fold import Fold
+from ltlab.arrays import Bools, Floats, Ints, read_only
+from ltlab.contract.biases import BiasModel
+from ltlab.contract.fold import Components, Fold
 from ltlab.contract.grouping import NO_GROUP, Grouping, Strategy
 from ltlab.contract.learner import Learner, Model
 from ltlab.contract.rows import Pairs
+from ltlab.contract.state import State, Stateful, state_of
+from ltlab.contract.variables import Features
 from ltlab.engine.memory import require_memory
 from ltlab.errors import LtlabError
 
@@ -22,10 +25,25 @@ class Predictions:
 
 
 @dataclass(frozen=True)
-class Pipeline:
+class FoldSummary(Stateful):
+    """What a saved model keeps of its fold, under the same names. It has no row of ratings."""
+
+    scale: tuple[float, float]
+    features: Features
+    activity: Ints
+    popularity: Ints
+    biases: BiasModel
+
+    @classmethod
+    def of(cls, fold: "Fold | FoldSummary") -> "FoldSummary":
+        return cls(fold.scale, fold.features, fold.activity, fold.popularity, fold.biases)
+
+
+@dataclass(frozen=True)
+class Pipeline(Stateful):
     """A learner fitted to all the groups of a strategy."""
 
-    fold: Fold
+    fold: FoldSummary | Fold
     grouping: Grouping
     learner: Learner
     model: Model
@@ -41,6 +59,16 @@ class Pipeline:
         own = fold.for_component(learner)
         require_memory(learner.memory(own, grouping), f"Learner {learner.name!r}")
         return cls(fold, grouping, learner, learner.fit(own, grouping))
+
+    @classmethod
+    def restore(cls, state: State, learner: Learner, registry: Components) -> "Pipeline":
+        """The pipeline whose `state()` this was, with a summary in place of its fold."""
+        model = learner.restore(state["model"], registry)
+        return cls.from_state(state, learner=learner, model=model)
+
+    def state(self) -> State:
+        fold, model = FoldSummary.of(self.fold), state_of(self.model)
+        return {"fold": fold, "grouping": self.grouping, "model": model}
 
     def predict(self, pairs: Pairs) -> Predictions:
         return _complete(self.fold, pairs, self.answers(pairs))
@@ -148,7 +176,7 @@ def _tidied(grouping: Grouping, fold: Fold) -> Grouping:
     return tidy
 
 
-def _complete(fold: Fold, pairs: Pairs, answers: Floats) -> Predictions:
+def _complete(fold: Fold | FoldSummary, pairs: Pairs, answers: Floats) -> Predictions:
     missing = ~np.isfinite(answers)
     if missing.any():
         answers[missing] = fold.biases.predict(pairs[missing])

@@ -11,6 +11,7 @@ from ltlab.plugin import (
     NO_GROUP,
     BiasModel,
     Choice,
+    Components,
     Floats,
     Fold,
     Grouping,
@@ -21,6 +22,8 @@ from ltlab.plugin import (
     Profile,
     Range,
     Several,
+    State,
+    Stateful,
     param,
 )
 from ltlab_cf.neighbourhood import Neighbourhood, neighbours_of, weighted_means
@@ -136,6 +139,9 @@ class ItemFilter(Learner):
         )
         return FilterModel(neighbourhood, biases, self.damping)
 
+    def restore(self, state: State, registry: Components) -> Model:
+        return FilterModel.from_state(state)
+
     def cost(self, fold: Fold, grouping: Grouping) -> float:
         return 4.0 * float(fold.activity @ fold.activity)
 
@@ -147,8 +153,10 @@ class ItemFilter(Learner):
 
 
 @dataclass(frozen=True)
-class FilterModel:
+class FilterModel(Stateful):
     """Keeps only the ratings: similarities are computed one target item at a time."""
+
+    holds = "ratings"
 
     neighbourhood: Neighbourhood
     biases: BiasModel | None

@@ -2,7 +2,20 @@
 
 import numpy as np
 
-from ltlab.plugin import Choice, Floats, Fold, Grouping, Ints, Learner, Model, Range, kernel, param
+from ltlab.plugin import (
+    Choice,
+    Components,
+    Floats,
+    Fold,
+    Grouping,
+    Ints,
+    Learner,
+    Model,
+    Range,
+    State,
+    kernel,
+    param,
+)
 from ltlab_learners.rows import Groups, Rows, columns_of, rows_of, sorted_by_variable, zero
 from ltlab_learners.splits import TOTAL, WEIGHT
 from ltlab_learners.trees import (
@@ -50,6 +63,9 @@ class Bagging(Learner):
         data = Rows.of(fold, fold.variables), Rows.ranked(fold), Groups.of(grouping)
         used = _fit_groups(*data, grouping.seeds(fold), growth, self.pruning_folds, nodes, roots)
         return Forest(fold.variables, grouping.serving, nodes[:used].copy(), roots)
+
+    def restore(self, state: State, registry: Components) -> Model:
+        return Forest.from_state(state)
 
     def cost(self, fold: Fold, grouping: Grouping) -> float:
         return 5 * self.trees * super().cost(fold, grouping)

@@ -1,6 +1,6 @@
 """The platform's bias model as a learner."""
 
-from ltlab.plugin import BiasModel, Fold, Grouping, Learner, Model, Role
+from ltlab.plugin import BiasModel, Components, Fold, Grouping, Learner, Model, Role, State
 
 
 class Baseline(Learner):
@@ -19,6 +19,9 @@ class Baseline(Learner):
 
     def fit(self, fold: Fold, grouping: Grouping) -> Model:
         return fold.biases
+
+    def restore(self, state: State, registry: Components) -> Model:
+        return BiasModel.from_state(state)
 
     def cost(self, fold: Fold, grouping: Grouping) -> float:
         return 2.0 * BiasModel.SWEEPS * len(fold)

@@ -1,8 +1,9 @@
 """Gradient-boosted trees."""
 
+from functools import cached_property
 from typing import Any
 
-from ltlab.plugin import Floats, Fold, Grouping, Range, RegressorLearner, param
+from ltlab.plugin import Floats, Fold, Grouping, Range, RegressorLearner, State, param
 
 
 class LightGbm(RegressorLearner):
@@ -23,6 +24,9 @@ class LightGbm(RegressorLearner):
 
     def regressor(self, seed: int) -> Any:
         return _Booster(self, seed)
+
+    def restore_regressor(self, state: State) -> Any:
+        return _SavedBooster(state["text"])
 
     def cost(self, fold: Fold, grouping: Grouping) -> float:
         return super().cost(fold, grouping) * self.trees
@@ -56,3 +60,19 @@ class _Booster:
 
     def predict(self, inputs: Floats) -> Any:
         return self.booster.predict(inputs, num_threads=1)
+
+    def state(self) -> State:
+        return {"text": self.booster.model_to_string()}
+
+
+class _SavedBooster(_Booster):
+    """Parses LightGBM's own model text when first asked, since there may be one for each item."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    @cached_property
+    def booster(self) -> Any:
+        import lightgbm
+
+        return lightgbm.Booster(model_str=self.text)

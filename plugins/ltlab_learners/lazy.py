@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ltlab.plugin import (
+    Components,
     Floats,
     Fold,
     Grouping,
@@ -13,6 +14,8 @@ from ltlab.plugin import (
     Learner,
     Model,
     Pairs,
+    State,
+    Stateful,
     Variables,
     kernel,
     starts_of,
@@ -31,6 +34,9 @@ class LazyLearner(Learner):
     def fit(self, fold: Fold, grouping: Grouping) -> Model:
         return _Stored(self, fold.variables, grouping.serving, Groups.of(grouping), self.keep(fold))
 
+    def restore(self, state: State, registry: Components) -> Model:
+        return _Stored.from_state(state, learner=self)
+
     def keep(self, fold: Fold) -> tuple[Rows, ...]:
         return (Rows.of(fold, fold.variables),)
 
@@ -45,7 +51,9 @@ def query_rows(fold: Fold, grouping: Grouping) -> float:
 
 
 @dataclass(frozen=True)
-class _Stored:
+class _Stored(Stateful):
+    holds = "ratings"
+
     learner: LazyLearner
     variables: Variables
     serving: Ints

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ltlab.plugin import (
+    Components,
     Floats,
     Fold,
     Grouping,
@@ -14,6 +15,8 @@ from ltlab.plugin import (
     Learner,
     Model,
     Pairs,
+    State,
+    Stateful,
     Variables,
     kernel,
     param,
@@ -43,13 +46,16 @@ class Linear(Learner):
         coefficients[:, 0] += fold.mean
         return LinearModel(variables, grouping.serving, coefficients)
 
+    def restore(self, state: State, registry: Components) -> Model:
+        return LinearModel.from_state(state)
+
     def cost(self, fold: Fold, grouping: Grouping) -> float:
         width = len(fold.features.names) + 1
         return float((grouping.sizes(fold).sum() + len(grouping) * width / 3) * width**2 / 2)
 
 
 @dataclass(frozen=True)
-class LinearModel:
+class LinearModel(Stateful):
     variables: Variables
     serving: Ints
     coefficients: Floats

@@ -4,7 +4,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ltlab.plugin import Floats, Fold, Grouping, Ints, Learner, Model, Pairs, Range, kernel, param
+from ltlab.plugin import (
+    Components,
+    Floats,
+    Fold,
+    Grouping,
+    Ints,
+    Learner,
+    Model,
+    Pairs,
+    Range,
+    State,
+    Stateful,
+    kernel,
+    param,
+)
 from ltlab_learners.linear import LinearModel
 from ltlab_learners.regression import absorb, regress_selecting
 from ltlab_learners.rows import (
@@ -66,6 +80,9 @@ class ModelTree(Learner):
         forest = Forest(variables, grouping.serving, nodes[:used].copy(), roots)
         return _ModelTrees(forest, LinearModel(variables, grouping.serving, models[:leaves].copy()))
 
+    def restore(self, state: State, registry: Components) -> Model:
+        return _ModelTrees.from_state(state)
+
     def cost(self, fold: Fold, grouping: Grouping) -> float:
         moments = int(grouping.sizes(fold).sum()) * 3 * (len(fold.features.names) + 1) ** 2
         return 40 * super().cost(fold, grouping) + moments
@@ -80,7 +97,7 @@ def _most_leaves(fold: Fold, grouping: Grouping) -> int:
 
 
 @dataclass(frozen=True)
-class _ModelTrees:
+class _ModelTrees(Stateful):
     forest: Forest
     """A leaf's `right` is the number of its model."""
     models: LinearModel

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ltlab.plugin import (
+    Components,
     Floats,
     Fold,
     Grouping,
@@ -13,6 +14,8 @@ from ltlab.plugin import (
     Model,
     Pairs,
     Range,
+    State,
+    Stateful,
     Variables,
     kernel,
     param,
@@ -61,6 +64,9 @@ class RadialBasis(Learner):
         _fit_groups(*data, self.least_spread, self.penalty, *network)
         return _Networks(variables, grouping.serving, *network)
 
+    def restore(self, state: State, registry: Components) -> Model:
+        return _Networks.from_state(state)
+
     def cost(self, fold: Fold, grouping: Grouping) -> float:
         per_centre = 3 * (USUAL_ROUNDS + 2) * len(fold.features.names) + self.centres
         return float(int(grouping.sizes(fold).sum()) * self.centres * per_centre)
@@ -70,7 +76,7 @@ class RadialBasis(Learner):
 
 
 @dataclass(frozen=True)
-class _Networks:
+class _Networks(Stateful):
     variables: Variables
     serving: Ints
     gaussians: Floats

@@ -4,7 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ltlab.plugin import Floats, Fold, Grouping, Ints, Learner, Model, Pairs, kernel
+from ltlab.plugin import (
+    Components,
+    Floats,
+    Fold,
+    Grouping,
+    Ints,
+    Learner,
+    Model,
+    Pairs,
+    State,
+    Stateful,
+    kernel,
+)
 from ltlab_learners.linear import ItemMoments, LinearModel, item_moments, sum_group
 from ltlab_learners.rows import Groups, Rows, columns_of, rows_of, sorted_by_variable
 from ltlab_learners.splits import TIED
@@ -24,12 +36,15 @@ class ZeroR(Learner):
     def fit(self, fold: Fold, grouping: Grouping) -> Model:
         return _Means(grouping.serving, grouping.means(fold))
 
+    def restore(self, state: State, registry: Components) -> Model:
+        return _Means.from_state(state)
+
     def cost(self, fold: Fold, grouping: Grouping) -> float:
         return float(len(fold) + grouping.members.nnz)
 
 
 @dataclass(frozen=True)
-class _Means:
+class _Means(Stateful):
     serving: Ints
     means: Floats
 
@@ -46,6 +61,9 @@ class SimpleLinear(Learner):
     def fit(self, fold: Fold, grouping: Grouping) -> Model:
         variables, moments = fold.shared(item_moments)
         return LinearModel(variables, grouping.serving, _fit_lines(moments, Groups.of(grouping)))
+
+    def restore(self, state: State, registry: Components) -> Model:
+        return LinearModel.from_state(state)
 
     def cost(self, fold: Fold, grouping: Grouping) -> float:
         return (len(fold) + grouping.members.nnz) * (len(fold.features.names) + 2) ** 2 / 2
@@ -86,6 +104,9 @@ class Stump(Learner):
         rows, growth = Rows.of(fold, fold.variables), Growth(1, 2.0, 1.0, 0.0, False)
         _fit_stumps(rows, Rows.ranked(fold), Groups.of(grouping), growth, nodes, roots)
         return Forest(fold.variables, grouping.serving, nodes, roots)
+
+    def restore(self, state: State, registry: Components) -> Model:
+        return Forest.from_state(state)
 
     def cost(self, fold: Fold, grouping: Grouping) -> float:
         return 10.0 * int(grouping.sizes(fold).sum()) * len(fold.features.names)

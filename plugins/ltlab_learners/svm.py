@@ -2,7 +2,18 @@
 
 import numpy as np
 
-from ltlab.plugin import Floats, Fold, Grouping, Learner, Model, Range, kernel, param
+from ltlab.plugin import (
+    Components,
+    Floats,
+    Fold,
+    Grouping,
+    Learner,
+    Model,
+    Range,
+    State,
+    kernel,
+    param,
+)
 from ltlab_learners.linear import LinearModel, solve_ridge
 from ltlab_learners.rows import Groups, Rows, columns_of, rows_of, scale_to_range
 
@@ -41,6 +52,9 @@ class SupportVectors(Learner):
             Rows.of(fold, variables), Groups.of(grouping), self.c, self.epsilon, coefficients
         )
         return LinearModel(variables, grouping.serving, coefficients)
+
+    def restore(self, state: State, registry: Components) -> Model:
+        return LinearModel.from_state(state)
 
     def cost(self, fold: Fold, grouping: Grouping) -> float:
         per_row = (len(fold.features.names) + 2) ** 2 + 80

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ltlab.plugin import Floats, Ints, Pairs, Variables, kernel
+from ltlab.plugin import Floats, Ints, Pairs, Stateful, Variables, kernel
 from ltlab_learners.rows import zero
 from ltlab_learners.splits import SQUARES, TOTAL, WEIGHT, best_cut, list_cuts, partition
 
@@ -137,7 +137,7 @@ def _leaves(nodes: Nodes, roots: Ints, columns: Floats) -> Ints:
 
 
 @dataclass(frozen=True)
-class Forest:
+class Forest(Stateful):
     """Predicts the mean of the serving group's trees."""
 
     variables: Variables
