@@ -112,10 +112,9 @@ def _restored(hint: Any, value: Any) -> Any:
     if origin in (Union, UnionType):
         return _restored(next(part for part in parts if part is not NoneType), value)
     if isinstance(value, list):
-        hints = (
-            parts if origin is tuple and ... not in parts else (parts or (Any,))[:1] * len(value)
-        )
-        restored = list(map(_restored, hints, value))
+        if origin is not tuple or ... in parts:
+            parts = (parts[0] if parts else Any,) * len(value)
+        restored = list(map(_restored, parts, value))
         return tuple(restored) if tuple in (origin, hint) else restored
     if hasattr(hint, "from_state"):
         return hint.from_state(value)

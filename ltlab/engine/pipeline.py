@@ -35,7 +35,7 @@ class FoldSummary(Stateful):
     biases: BiasModel
 
     @classmethod
-    def of(cls, fold: "Fold | FoldSummary") -> "FoldSummary":
+    def of(cls, fold: Fold) -> "FoldSummary":
         return cls(fold.scale, fold.features, fold.activity, fold.popularity, fold.biases)
 
 
@@ -43,7 +43,8 @@ class FoldSummary(Stateful):
 class Pipeline(Stateful):
     """A learner fitted to all the groups of a strategy."""
 
-    fold: FoldSummary | Fold
+    fold: Fold
+    """A `FoldSummary` once restored."""
     grouping: Grouping
     learner: Learner
     model: Model
@@ -64,7 +65,8 @@ class Pipeline(Stateful):
     def restore(cls, state: State, learner: Learner, registry: Components) -> "Pipeline":
         """The pipeline whose `state()` this was, with a summary in place of its fold."""
         model = learner.restore(state["model"], registry)
-        return cls.from_state(state, learner=learner, model=model)
+        fold = FoldSummary.from_state(state["fold"])
+        return cls.from_state(state, fold=fold, learner=learner, model=model)
 
     def state(self) -> State:
         fold, model = FoldSummary.of(self.fold), state_of(self.model)
@@ -176,7 +178,7 @@ def _tidied(grouping: Grouping, fold: Fold) -> Grouping:
     return tidy
 
 
-def _complete(fold: Fold | FoldSummary, pairs: Pairs, answers: Floats) -> Predictions:
+def _complete(fold: Fold, pairs: Pairs, answers: Floats) -> Predictions:
     missing = ~np.isfinite(answers)
     if missing.any():
         answers[missing] = fold.biases.predict(pairs[missing])

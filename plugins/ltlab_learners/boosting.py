@@ -65,7 +65,7 @@ class _Booster:
         return {"text": self.booster.model_to_string()}
 
 
-class _SavedBooster(_Booster):
+class _SavedBooster:
     """Parses LightGBM's own model text when first asked, since there may be one for each item."""
 
     def __init__(self, text: str) -> None:
@@ -76,3 +76,9 @@ class _SavedBooster(_Booster):
         import lightgbm
 
         return lightgbm.Booster(model_str=self.text)
+
+    def predict(self, inputs: Floats) -> Any:
+        return self.booster.predict(inputs, num_threads=1)
+
+    def state(self) -> State:
+        return {"text": self.text}
