@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from ltlab.cli import basics, models, studies, ui
+from ltlab.cli import basics, data, models, studies, ui
 from ltlab.cli.flags import Command
 from ltlab.errors import LtlabError
 from ltlab.machine import ONE_THREAD
@@ -33,7 +33,7 @@ def build_app() -> typer.Typer:
         app.command()(command)
     groups: dict[str, tuple[str, dict[str, Command]]] = {
         "study": ("Search candidates and choose one.", studies.COMMANDS),
-        "data": ("Look at a data set.", {"describe": basics.describe}),
+        "data": ("Look at a data set.", {"describe": data.describe}),
         "plugins": (
             "Strategies, learners and item spaces.",
             {"list": basics.list_plugins, "new": basics.new_plugin},
