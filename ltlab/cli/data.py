@@ -17,7 +17,7 @@ def describe(
     json: Json = False,
     **flags: Any,
 ) -> None:
-    """Count the ratings and show their long tail."""
+    """Count the ratings or interactions, and show their long tail."""
     from ltlab.data import summary_lines
 
     ratings = ltlab.load(data, **flags)
@@ -25,15 +25,17 @@ def describe(
     facts = ltlab.describe(ratings)
     if json:
         return print_json(facts)
+    noun = "ratings" if ratings.explicit else "pairs"
+    mean = f"mean rating {facts['mean_rating']:.3f}, " if ratings.explicit else ""
     say(
-        f"{facts['ratings']:,} ratings, {facts['users']:,} users, {facts['items']:,} items; "
-        f"mean rating {facts['mean_rating']:.3f}, density {facts['density']:.3%}",
+        f"{facts['ratings']:,} {noun}, {facts['users']:,} users, {facts['items']:,} items; "
+        f"{mean}density {facts['density']:.3%}",
         "bold",
     )
     say(f"\nPopularity curve (Gini {facts['gini']:.2f})", "bold")
     most = facts["popularity_curve"][0]["ratings"]
     print_table(
-        [">item rank", ">ratings", ">share so far", ""],
+        [">item rank", f">{noun}", ">share so far", ""],
         (
             (at["rank"], at["ratings"], f"{at['rating_share']:.0%}", _bar(at["ratings"] / most))
             for at in facts["popularity_curve"]
@@ -41,7 +43,7 @@ def describe(
     )
     say("\nThe tail", "bold")
     print_table(
-        [">at most this many ratings", ">share of items", ">share of ratings"],
+        [f">at most this many {noun}", ">share of items", f">share of {noun}"],
         (
             (cut["at_most"], f"{cut['item_share']:.1%}", f"{cut['rating_share']:.1%}")
             for cut in facts["tail"]

@@ -3,6 +3,7 @@
 from ltlab.data.catalogue import Catalogue
 from ltlab.data.description import describe, summary_lines
 from ltlab.data.loading import load, read_pairs
+from ltlab.data.periods import before, between, event_times
 from ltlab.data.ratings import Ratings
 from ltlab.data.snapshot import fingerprint, open_snapshot, save_snapshot
 from ltlab.settings.data import DataOptions
@@ -11,7 +12,10 @@ __all__ = [
     "Catalogue",
     "DataOptions",
     "Ratings",
+    "before",
+    "between",
     "describe",
+    "event_times",
     "fingerprint",
     "load",
     "open_snapshot",

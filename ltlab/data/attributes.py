@@ -8,10 +8,12 @@ import pandas as pd
 
 from ltlab.arrays import Floats, Ints
 from ltlab.data import published
-from ltlab.data.cells import distinct_texts, is_missing, parse_numbers, read_ids
-from ltlab.data.columns import Wanted, named_as, simplified
+from ltlab.data.cells import distinct_texts, is_missing, parse_numbers
+from ltlab.data.columns import Wanted
 from ltlab.data.files import File, plain_name
 from ltlab.data.formats import read_table
+from ltlab.data.ids import read_ids
+from ltlab.data.names import named_as, simplified
 from ltlab.data.table import Column, Table
 from ltlab.data.times import DAY, looks_like_date, parse_dates
 from ltlab.errors import LtlabError

@@ -25,6 +25,11 @@ class Catalogue:
     def __len__(self) -> int:
         return len(self.ids)
 
+    @property
+    def described(self) -> int:
+        """How many of the ids the table has."""
+        return 0 if self.table is None else int((self.table.index.get_indexer(self.ids) >= 0).sum())
+
     @cached_property
     def hashes(self) -> Hashes:
         return read_only(hash_ids(self.ids))

@@ -45,19 +45,6 @@ def _as_text(values: pa.Array) -> pa.Array:
     return text_column(values.to_pylist()).combine_chunks()
 
 
-def read_ids(column: Column) -> tuple[Ints, pd.Index]:
-    """Each row's code, and the sorted ids. An empty cell has the id ""."""
-    rows, texts = distinct_texts(column)
-    for pattern, cause in (
-        (r"\n", "runs over several lines. Is a quotation mark not closed?"),
-        (r"^\d[.,]\d+E\+\d\d$", "is an id that was rounded as a number. Export ids as text."),
-    ):
-        if (bad := texts.str.contains(pattern).to_numpy(dtype=bool)).any():
-            column.refuse(bad[rows], cause)
-    codes, ids = pd.factorize(texts, sort=True)
-    return codes.astype(np.int32)[rows], ids
-
-
 def is_missing(texts: pd.Series) -> Bools:
     return texts.str.lower().isin(MISSING).to_numpy()
 

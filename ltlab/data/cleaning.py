@@ -1,173 +1,124 @@
-"""From the rows of a training file, and of a test file, to one rating per user and item."""
+"""From the rows of a training file, and of a test file, to one row per user and item."""
+
+from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from ltlab.arrays import Bools, Floats, Ints, starts_of
+from ltlab.arrays import Floats, Ints
 from ltlab.data.catalogue import Catalogue
+from ltlab.data.events import Events
+from ltlab.data.merging import meets_minimums, merge_repeats, pair_keys, renumbered
 from ltlab.data.ratings import Ratings
 from ltlab.data.rows import Rows
+from ltlab.data.scales import valued_rows
 from ltlab.errors import LtlabError
 from ltlab.settings.data import DataOptions
 
 CAUSES = ("empty_ratings", "zeros", "repeats", "also_in_test", "below_minimum")
+"""These are always counted, and other causes only where they occur."""
 
 
-def clean(train: Rows, test: Rows | None, options: DataOptions, drop_zeros: bool) -> Ratings:
+def clean(train: Rows, test: Rows | None, options: DataOptions) -> Ratings:
     """The result's origin has one entry, `dropped`: the number of rows lost to each cause."""
     files = [train] if test is None else [train, test]
-    users, user_ids = _shared_codes([(file.users, file.user_ids) for file in files])
-    items, item_ids = _shared_codes([(file.items, file.item_ids) for file in files])
-    pairs = items.astype(np.int64)
-    pairs *= len(user_ids)
-    pairs += users
-    values = np.concatenate([file.values for file in files])
-    times = _joined_times(files)
-    is_test = np.arange(len(values)) >= len(train.values)
+    events = _joined(files, options)
+    pairs = pair_keys(events.users, events.items, len(events.user_ids))
+    dropped = Counter(dict.fromkeys(CAUSES, 0))
+    usable, merged = [], []
+    for file, first in zip(files, (0, len(train.values)), strict=False):
+        own = valued_rows(file, options, dropped)
+        dropped.update(file.dropped)
+        usable.append(first + own)
+        merged.append(merge_repeats(usable[-1], pairs, events.values, events.times, events.repeats))
+        repeats = len(own) - len(merged[-1][0])
+        if repeats and options.repeats == "error":
+            raise _repeat_error(file, own, pairs[usable[-1]])
+        dropped["repeats"] += repeats
 
-    dropped = dict.fromkeys(CAUSES, 0)
-    kept, first = [], 0
-    for file in files:
-        own = slice(first, first + len(file.values))
-        rated = _rated_rows(file, options.scale, drop_zeros, dropped)
-        single = _one_per_pair(file, rated, pairs[own], values[own], options.repeats)
-        dropped["repeats"] += len(rated) - len(single)
-        kept.append(first + single)
-        first = own.stop
-    rows = kept[0]
+    (rows, values), training = merged[0], usable[0]
     if test is not None:
-        rows = _join(kept[0], kept[1], pairs)
-        dropped["also_in_test"] = len(kept[0]) + len(kept[1]) - len(rows)
-        if is_test[rows].all():
-            raise LtlabError(f"Every rating of {train.name} is also in the test data, {test.name}.")
-    if max(options.min_user_ratings, options.min_item_ratings) > 1:
-        enough = _meets_minimums(users[rows], items[rows], ~is_test[rows], options)
+        rows, values = _one_file_per_pair(merged, pairs, test_wins=train.explicit)
+        if shared := sum(len(own) for own, _ in merged) - len(rows):
+            dropped["also_in_test" if train.explicit else "also_in_training"] = shared
+            training = training[np.isin(pairs[training], pairs[rows[rows < len(train.values)]])]
+    is_test = rows >= len(train.values)
+    if test is not None and is_test.all():
+        raise LtlabError(f"Every rating of {train.name} is also in the test data, {test.name}.")
+    if test is not None and not is_test.any():
+        raise LtlabError(f"Every pair of {test.name} is also in the training data, {train.name}.")
+    if max(events.minimums) > 1:
+        enough = meets_minimums(events.users[rows], events.items[rows], ~is_test, events.minimums)
         dropped["below_minimum"] = int((~enough).sum())
-        rows = rows[enough]
-        for file, left in zip(files, (~is_test[rows], is_test[rows]), strict=False):
+        rows, values, is_test = rows[enough], values[enough], is_test[enough]
+        for file, left in zip(files, (~is_test, is_test), strict=False):
             if not left.any():
                 raise LtlabError(
                     f"No rating of {file.name} is left by --min-item-ratings "
                     f"{options.min_item_ratings} and --min-user-ratings {options.min_user_ratings}."
                 )
+    return replace(
+        assemble(events, rows, values),
+        given_test=None if test is None else is_test,
+        scale=options.scale if train.explicit else None,
+        explicit=train.explicit,
+        events=events.take(training).if_needed(len(rows) - int(is_test.sum())),
+        origin={"dropped": dict(dropped)},
+    )
 
-    items, users = np.divmod(pairs[rows], len(user_ids))
-    users, active = _renumbered(users, len(user_ids))
-    items, in_use = _renumbered(items, len(item_ids))
+
+def assemble(events: Events, rows: Ints, values: Floats) -> Ratings:
+    """The data set of the rows that stand for their pairs, with only the ids that they have."""
+    users, active = renumbered(events.users[rows], len(events.user_ids))
+    items, in_use = renumbered(events.items[rows], len(events.item_ids))
     return Ratings(
         users=users,
         items=items,
-        values=values[rows],
-        times=None if times is None else times[rows],
-        positions=_renumbered(rows, len(values))[0],
-        user_catalogue=Catalogue(user_ids[active]),
-        item_catalogue=Catalogue(item_ids[in_use]),
-        given_test=None if test is None else is_test[rows],
-        scale=options.scale,
-        origin={"dropped": dropped},
+        values=values,
+        times=None if events.times is None else events.times[rows],
+        positions=renumbered(rows, len(events.values))[0],
+        user_catalogue=Catalogue(events.user_ids[active]),
+        item_catalogue=Catalogue(events.item_ids[in_use]),
     )
+
+
+def _joined(files: list[Rows], options: DataOptions) -> Events:
+    train = files[0]
+    users, user_ids = _shared_codes([(file.users, file.user_ids) for file in files])
+    items, item_ids = _shared_codes([(file.items, file.item_ids) for file in files])
+    values, times = train.values, train.times
+    for test in files[1:]:
+        values = np.append(values, test.values)
+        if times is not None:  # Times count only if the training file has them.
+            times = np.append(times, test.values * np.nan if test.times is None else test.times)
+    rule = options.repeats if train.explicit else "sum"
+    minimums = (max(options.min_user_ratings, 1), max(options.min_item_ratings, 1))
+    return Events(users, items, values, times, user_ids, item_ids, rule, minimums)
 
 
 def _shared_codes(coded: list[tuple[Ints, pd.Index]]) -> tuple[Ints, pd.Index]:
     if len(coded) == 1:
         return coded[0]
     ids = coded[0][1].union(coded[1][1], sort=True)
-    return np.concatenate([ids.get_indexer(own)[codes] for codes, own in coded]), ids
+    codes = [ids.get_indexer(own).astype(np.int32)[codes] for codes, own in coded]
+    return np.concatenate(codes), ids
 
 
-def _joined_times(files: list[Rows]) -> Floats | None:
-    """Times count only if the training file has them."""
-    if files[0].times is None or len(files) == 1:
-        return files[0].times
-    return np.concatenate(
-        [np.full(len(file.values), np.nan) if file.times is None else file.times for file in files]
-    )
+def _repeat_error(file: Rows, rows: Ints, pairs: Ints) -> LtlabError:
+    at = int(pd.Index(pairs).duplicated().argmax())
+    first, again = int(rows[(pairs == pairs[at]).argmax()]), int(rows[at])
+    user, item = file.user_ids[file.users[again]], file.item_ids[file.items[again]]
+    verb = "rated" if file.explicit else "had"
+    cause = f"user {user!r} already {verb} item {item!r} at {file.place(first)}."
+    return file.error(again, f"{cause} Choose --repeats last, first or mean.")
 
 
-def _rated_rows(
-    file: Rows, scale: tuple[float, float] | None, drop_zeros: bool, dropped: dict[str, int]
-) -> Ints:
-    rated = ~np.isnan(file.values)
-    dropped["empty_ratings"] += int((file.filled & ~rated).sum())
-    if drop_zeros:
-        zeros = file.values == 0
-        dropped["zeros"] += int(zeros.sum())
-        rated &= ~zeros
-    if not rated.any():
-        also = " or 0 (--zeros keep counts 0 as a rating)" if drop_zeros else ""
-        raise LtlabError(f"{file.name} has no ratings: every one is empty{also}.")
-    if scale and (outside := rated & ((file.values < scale[0]) | (file.values > scale[1]))).any():
-        value = file.values[row := int(outside.argmax())]
-        hint = ' If 0 means "no rating", add --zeros drop.' if value == 0 else ""
-        cause = f"the rating {value:g} is outside the scale {scale[0]:g} to {scale[1]:g}.{hint}"
-        raise file.error(row, cause)
-    return np.flatnonzero(rated)
-
-
-def _one_per_pair(file: Rows, rows: Ints, pairs: Ints, values: Floats, rule: str) -> Ints:
-    """The rows that stand for their pairs, sorted by pair. The rule `mean` rewrites `values`."""
-    rows, pairs = _sorted_by(rows, pairs[rows])
-    as_next = pairs[1:] == pairs[:-1]
-    if not as_next.any():
-        return rows
-    repeated = np.append(as_next, False) | np.append(False, as_next)
-    rivals = rows[repeated]
-    _, group, sizes = np.unique(pairs[repeated], return_inverse=True, return_counts=True)
-    starts = starts_of(sizes)[:-1]
-    if rule == "error":
-        first, again = (int(row) for row in rivals[starts[rivals[starts + 1].argmin()] :][:2])
-        user, item = file.user_ids[file.users[again]], file.item_ids[file.items[again]]
-        cause = f"user {user!r} already rated item {item!r} at {file.place(first)}."
-        raise file.error(again, f"{cause} Choose --repeats last, first or mean.")
-    if file.times is not None:
-        # Times order a pair's ratings only if each of them has one.
-        times = file.times[rivals]
-        untimed = np.logical_or.reduceat(np.isnan(times), starts)
-        rivals = rivals[np.lexsort((np.where(untimed[group], 0, times), group))]
-    chosen = rivals[starts if rule == "first" else starts + sizes - 1]
-    if rule == "mean":
-        ascending = rivals[np.lexsort((values[rivals], group))]  # So file order cannot alter a sum.
-        values[chosen] = np.add.reduceat(values[ascending], starts) / sizes
-    slots = np.flatnonzero(repeated)[starts]
-    rows[slots], repeated[slots] = chosen, False
-    return rows[~repeated]
-
-
-def _sorted_by(rows: Ints, keys: Ints) -> tuple[Ints, Ints]:
-    """Ascending rows and their keys, in stable order of key."""
-    bits = int(rows[-1]).bit_length()
-    if int(keys.max()).bit_length() + bits > 63:
-        order = np.argsort(keys, kind="stable")
-        return rows[order], keys[order]
-    packed = keys << bits  # Sorting values is several times faster than sorting indices.
-    packed |= rows
-    packed.sort()
-    return packed & ((1 << bits) - 1), packed >> bits
-
-
-def _join(train: Ints, test: Ints, pairs: Ints) -> Ints:
-    """Both sets of rows in order of pair, less the training rows whose pair is tested."""
-    rows = np.concatenate((train, test))
-    rows = rows[np.argsort(pairs[rows], kind="stable")]
-    return rows[np.append(np.diff(pairs[rows]) != 0, True)]
-
-
-def _meets_minimums(users: Ints, items: Ints, trains: Bools, options: DataOptions) -> Bools:
-    """Drop users and items in turn until all that are left have enough training ratings."""
-    limits = [(users, options.min_user_ratings), (items, options.min_item_ratings)]
-    kept = np.ones(len(users), dtype=bool)
-    while True:
-        before = kept.sum()
-        for codes, least in limits:
-            if least > 1:
-                kept &= (np.bincount(codes, weights=kept & trains) >= least)[codes]
-        if kept.sum() == before:
-            return kept
-
-
-def _renumbered(numbers: Ints, size: int) -> tuple[Ints, Bools]:
-    """Numbers below `size` with the gaps between them closed, and which of them occur."""
-    occurs = np.zeros(size, dtype=bool)
-    occurs[numbers] = True
-    ranks = numbers if occurs.all() else (np.cumsum(occurs, dtype=np.int32) - 1)[numbers]
-    return ranks.astype(np.int32, copy=False), occurs
+def _one_file_per_pair(
+    merged: list[tuple[Ints, Floats]], pairs: Ints, test_wins: bool
+) -> tuple[Ints, Floats]:
+    """The rows of both files in order of pair, with a pair that both have kept in one."""
+    rows, values = map(np.concatenate, zip(*(merged[::-1] if test_wins else merged), strict=True))
+    order = np.argsort(pairs[rows], kind="stable")
+    order = order[np.append(True, np.diff(pairs[rows[order]]) != 0)]
+    return rows[order], values[order]

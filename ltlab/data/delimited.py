@@ -121,21 +121,24 @@ def _uncommented(rows: list[list[str]]) -> list[list[str]]:
 def _split(data: bytes, name: str, wanted: Wanted) -> Text:
     """The text with the separator that reveals a header, or else gives enough columns."""
 
-    def fit(separator: str) -> tuple[int, bool]:
+    def fit(separator: str) -> tuple[int, int]:
         sample = _dialect(data[:HEAD_BYTES], name, separator, wanted)
         try:
             rows = [cells for _, cells in islice(sample.records(), HEAD_ROWS)]
         except QuotingError:
             rows = [line.split(separator) for line in data[:999].decode("latin-1").split("\n")]
-        wide = sum(len(cells) >= wanted.least_width for cells in rows)
-        return max(map(wanted.recognised, rows), default=0), 2 * wide > len(rows)
+        wide = [cells for cells in rows if len(cells) >= wanted.width_in(rows)]
+        width = wanted.width_in(rows) if 2 * len(wide) > len(rows) else 0
+        if separator == " " and width > 2 and not re.match(r"[-+.]?\d", wide[-1][2]):
+            width = 2  # Names have spaces too, but no ratings after them.
+        return max(map(wanted.recognised, rows), default=0), width
 
     if declared := re.match(rb'"?sep=([^\n"])"?\n', data):
         return _dialect(data, name, declared[1].decode(), wanted).from_line(2)
     fits = {mark: fit(mark) for mark in SEPARATORS if mark.encode() in data[:HEAD_BYTES]}
     best = max(fits, key=fits.__getitem__, default=",")
-    recognised, wide = fits.get(best, (0, False))
-    if not wide and recognised < min(2, len(wanted.roles)) and fit(" ")[1]:
+    recognised, width = fits.get(best, (0, 0))
+    if width < 3 and recognised < min(2, len(wanted.roles)) and fit(" ")[1] > width:
         best = " "
     return _dialect(data, name, best, wanted)
 

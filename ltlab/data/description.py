@@ -6,6 +6,7 @@ import numpy as np
 
 from ltlab.arrays import Floats, Ints
 from ltlab.data.ratings import Ratings
+from ltlab.data.snapshot import fingerprint
 from ltlab.wording import some
 
 TAIL_CUTS = (1, 5, 10, 20, 50, 100)
@@ -24,7 +25,9 @@ def describe(data: Ratings) -> dict[str, Any]:
         "ratings": len(data),
         "users": users,
         "items": items,
-        "mean_rating": float(data.values.mean()),
+        "items_described": data.item_catalogue.described,
+        "explicit": data.explicit,
+        "mean_rating": float(data.values.mean()) if data.explicit else None,
         "density": len(data) / (users * items),
         "scale": list(data.scale or (float(data.values.min()), float(data.values.max()))),
         "rating_histogram": _histogram(data.values),
@@ -45,6 +48,7 @@ def describe(data: Ratings) -> dict[str, Any]:
             }
             for cut in TAIL_CUTS
         ],
+        "fingerprint": fingerprint(data),
         "origin": data.origin,
     }
 
@@ -69,22 +73,27 @@ def _histogram(values: Floats) -> list[dict[str, float]]:
 
 def summary_lines(data: Ratings) -> list[str]:
     """What was read, by which columns and on which scale, and what was left out."""
-    origin = data.origin
-    read = (
-        f"{origin.get('source', 'Data')}: {some(len(data), 'rating')} by "
-        f"{some(len(data.user_catalogue), 'user')} of {some(len(data.item_catalogue), 'item')}"
-    )
+    origin, noun = data.origin, "rating" if data.explicit else "pair"
+    users, items = some(len(data.user_catalogue), "user"), some(len(data.item_catalogue), "item")
+    whose = f"by {users} of {items}" if data.explicit else f"of {users} and {items}"
+    read = f"{origin.get('source', 'Data')}: {some(len(data), noun)} {whose}"
     if data.given_test is not None:
         read += f", {int(data.given_test.sum()):,} of them from {origin.get('test', 'test data')}"
     low, high = data.scale or (data.values.min(), data.values.max())
     how = [f"Scale {low:g} to {high:g} ({'stated' if data.scale else 'observed'})."]
+    if not data.explicit:
+        how = ["A log of interactions, with no ratings."]
     if columns := origin.get("columns"):
         how.insert(0, column_line(columns))
     if tables := [origin[side] for side in ("users", "items") if origin.get(side)]:
         how.append(f"Attributes from {' and '.join(tables)}.")
     lines = [read + ".", " ".join(how)]
-    if dropped := _dropped(origin):
+    counts = dict(origin.get("dropped", {}))
+    merged = 0 if data.explicit else counts.pop("repeats", 0)
+    if dropped := _dropped(counts, noun, origin.get("repeats", "last")):
         lines.append(f"Dropped {', '.join(dropped)}.")
+    if merged:
+        lines.append(f"Added {some(merged, 'repeated interaction')} to the pairs' counts.")
     return lines
 
 
@@ -94,16 +103,22 @@ def column_line(columns: dict[str, str]) -> str:
     return f"Columns {names}." if names == roles else f"Columns {names} as {roles}."
 
 
-def _dropped(origin: dict[str, Any]) -> list[str]:
-    kept = f"the {origin.get('repeats', 'last')} rating counts"
+def _dropped(counts: dict[str, int], pair: str, repeats: str) -> list[str]:
     wording = {
+        "headers": ("repeat", "of the header"),
+        "no_user": ("row", "with no user"),
+        "no_item": ("row", "with no item"),
+        "rounded_ids": ("row", "with an id that a spreadsheet rounded"),
         "empty_ratings": ("row", "with no rating"),
         "zeros": ("zero", '(read as "no rating")'),
-        "repeats": ("repeat", f"of a user and item ({kept})"),
+        "not_rated": ("row", 'with a code for "not rated"'),
+        "empty_amounts": ("row", "with no amount"),
+        "returns": ("return", "(an amount of 0 or less)"),
+        "repeats": ("repeat", f"of a user and item (the {repeats} rating counts)"),
         "also_in_test": ("training rating", "also in the test data"),
-        "below_minimum": ("rating", "of users or items with too few"),
+        "also_in_training": ("test pair", "also in the training data"),
+        "below_minimum": (pair, "of users or items with too few"),
     }
-    counts = origin.get("dropped", {})
     return [
         f"{some(counts[cause], noun)} {why}"
         for cause, (noun, why) in wording.items()

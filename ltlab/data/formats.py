@@ -181,7 +181,7 @@ def _choose_sheet(heads: dict[str, list[list[str]]], name: str, wanted: Wanted) 
     fits = {
         title: (
             max(map(wanted.recognised, head)),
-            len(head[0]) >= wanted.least_width,
+            min(len(head[0]), max(2, len(wanted.roles))),
             title.lower() == f"{wanted.roles[-1]}s",
         )
         for title, head in heads.items()

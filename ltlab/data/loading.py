@@ -1,6 +1,7 @@
 """From what the user names to a clean data set."""
 
 import re
+from collections import Counter
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -9,11 +10,12 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from ltlab.arrays import Floats
 from ltlab.data import published
 from ltlab.data.attributes import read_attributes
 from ltlab.data.catalogue import Catalogue
 from ltlab.data.cleaning import clean
-from ltlab.data.columns import ROLES, Wanted
+from ltlab.data.columns import IDS, Wanted
 from ltlab.data.demo import synthetic
 from ltlab.data.download import CHECKSUMS, download
 from ltlab.data.files import File, existing
@@ -34,10 +36,12 @@ def load(
     test: Source | None = None,
     users: Source | None = None,
     items: Source | None = None,
+    task: str | None = None,
 ) -> Ratings:
     """Read and clean a file, folder, archive, DataFrame, known name or "demo".
 
     `test`, `users` and `items` replace the options of the same names, and may be DataFrames.
+    For the `task` "ranking", ratings that are all equal are a log; "rating" refuses a log.
     """
     options = options or DataOptions()
     test = options.test if test is None else test
@@ -48,37 +52,48 @@ def load(
     if isinstance(source, str) and source == "demo":
         source = synthetic()
     if not isinstance(source, Ratings):
-        return _load_file(_locate_ratings(source), test, sides, options)
-    if options == DataOptions() and all(given is None for given in (test, users, items)):
-        return source
-    return _reload(source, test, sides, options)
+        data = _load_file(_locate_ratings(source), test, sides, options, task)
+    elif options == DataOptions() and all(given is None for given in (test, users, items)):
+        data = source
+    else:
+        data = _reload(source, test, sides, options)
+    if task == "rating" and not data.explicit:
+        raise LtlabError(
+            f"{data.origin.get('source', 'The data')} is a log of interactions, with no ratings "
+            "to predict. Use --task ranking, or name them with --columns USER,ITEM,RATING."
+        )
+    return data
 
 
 def read_pairs(
-    source: Source, columns: str | None = None, options: DataOptions | None = None
+    source: Source,
+    columns: str | None = None,
+    options: DataOptions | None = None,
+    *,
+    time_unit: str | None = None,
 ) -> pd.DataFrame:
     """Users and items as text, and ratings and times if there are any, row for row.
 
     A DataFrame's index is kept, and `attrs["columns"]` has the source's name for each role. Of
-    `options`, only `encoding`, `dates` and `sheet` apply.
+    `options`, only `encoding`, `dates` and `sheet` apply. With the training data's
+    `origin["time_unit"]`, a number means the time that it meant there.
     """
     options = options or DataOptions()
-    wanted = Wanted(ROLES[:2], columns)
+    wanted = Wanted(IDS, columns, pairs=True)
     table = read_table(_locate_ratings(source), wanted, options.encoding, options.sheet)
-    rows = read_rows(
-        table, wanted, options.dates, any_scale=table.header is not None or bool(columns)
-    )
+    rows = read_rows(table, wanted, options, time_unit)
     found = {
         "user": rows.user_ids[rows.users],
         "item": rows.item_ids[rows.items],
         "rating": rows.values,
+        "amount": rows.values,
         "time": rows.times,
     }
     pairs = pd.DataFrame({role: found[role] for role in rows.columns})
     if isinstance(source, pd.DataFrame):
         pairs = pairs.set_axis(source.index)
     else:
-        pairs = pairs[rows.filled].reset_index(drop=True)
+        pairs = pairs[pairs["user"] != ""].reset_index(drop=True)
     pairs.attrs["columns"] = rows.columns
     return pairs
 
@@ -88,38 +103,56 @@ def _load_file(
     test: Source | None,
     sides: dict[str, Source | None],
     options: DataOptions,
+    task: str | None,
 ) -> Ratings:
     train = _read_ratings(source, options, options.sheet)
     file = None if isinstance(source, pd.DataFrame) else source
-    implicit_zeros = options.zeros == "auto" and published.is_book_crossing(file, train.columns)
+    if options.zeros == "auto" and published.is_book_crossing(file, train.columns):
+        options = options.model_copy(update={"zeros": "drop"})
+    if task == "ranking" and train.explicit and _is_constant(train.values):
+        train = _as_log(train)
     tested = None if test is None else _read_test(test, train, options)
-    data = _cleaned(train, tested, options, options.zeros == "drop" or implicit_zeros)
+    data = _cleaned(train, tested, options)
     _refuse_constant(data, train)
     return _with_sides(
         data, sides, published.side_files(file, train.columns) if file else {}, options
     )
 
 
+def _is_constant(values: Floats) -> bool:
+    return bool(np.fmin.reduce(values) == np.fmax.reduce(values))
+
+
+def _as_log(rows: Rows) -> Rows:
+    """Each rating as one interaction."""
+    columns = {role: name for role, name in rows.columns.items() if role != "rating"}
+    return replace(rows, columns=columns, values=rows.values * 0 + 1, explicit=False)
+
+
 def _reload(
     old: Ratings, test: Source | None, sides: dict[str, Source | None], options: DataOptions
 ) -> Ratings:
-    """Apply options to ratings that are already loaded."""
-    held = np.zeros(len(old), dtype=bool) if old.given_test is None else old.given_test
-    train, tested = Rows.of(old, np.flatnonzero(~held)), None
+    """Apply options to data that is already loaded, on top of those that it was loaded with."""
+    events, columns = old.training_events(), old.origin.get("columns", {})
+    train = Rows.of(events, old.origin.get("source", "the ratings"), columns, old.explicit)
+    train, tested = replace(train, time_unit=old.origin.get("time_unit")), None
     if test is not None:
         tested = _read_test(test, train, options)
-    elif held.any():
-        tested = replace(Rows.of(old, np.flatnonzero(held)), name=old.origin.get("test", "test"))
-    options = options.model_copy(update={"scale": options.scale or old.scale})
-    data = _cleaned(train, tested, options, options.zeros == "drop")
-    earlier = old.origin.get("dropped", {})
-    dropped = {cause: n + earlier.get(cause, 0) for cause, n in data.origin["dropped"].items()}
-    data = replace(
-        data,
-        user_catalogue=Catalogue(data.user_catalogue.ids, old.user_catalogue.table),
-        item_catalogue=Catalogue(data.item_catalogue.ids, old.item_catalogue.table),
-        origin=old.origin | data.origin | {"dropped": dropped},
-    )
+    elif old.given_test is not None:
+        held = old.as_events(old.given_test)
+        tested = Rows.of(held, old.origin.get("test", "test"), columns, old.explicit)
+    settings: dict[str, Any] = {
+        "scale": options.scale or old.scale,
+        "min_user_ratings": max(options.min_user_ratings, events.minimums[0]),
+        "min_item_ratings": max(options.min_item_ratings, events.minimums[1]),
+    }
+    earlier = Counter(old.origin.get("dropped", {}))
+    if old.events is not None:  # Its rows are merged and filtered afresh.
+        settings["repeats"] = events.repeats
+        del earlier["repeats"], earlier["below_minimum"]
+    data = _cleaned(train, tested, options.model_copy(update=settings)).with_tables_of(old)
+    earlier.update(data.origin["dropped"])
+    data = replace(data, origin=old.origin | data.origin | {"dropped": dict(earlier)})
     return _with_sides(data, sides, {}, options)
 
 
@@ -145,14 +178,23 @@ def _locate_ratings(source: Source) -> File | pd.DataFrame:
     return _locate(source, published.RATINGS_FILES)
 
 
-def _read_ratings(source: File | pd.DataFrame, options: DataOptions, sheet: str | None) -> Rows:
-    wanted = Wanted(ROLES[:3], options.columns)
-    table = read_table(source, wanted, options.encoding, sheet)
-    return read_rows(table, wanted, options.dates, any_scale=options.scale is not None)
+def _read_ratings(
+    source: File | pd.DataFrame, options: DataOptions, sheet: str | None, unit: str | None = None
+) -> Rows:
+    wanted = Wanted(columns=options.columns)
+    return read_rows(read_table(source, wanted, options.encoding, sheet), wanted, options, unit)
 
 
 def _read_test(source: Source, train: Rows, options: DataOptions) -> Rows:
-    test = _read_ratings(_locate(source), options, sheet=None)
+    test = _read_ratings(_locate(source), options, None, train.time_unit)
+    if test.explicit and not train.explicit and _is_constant(test.values):
+        test = _as_log(test)
+    if test.explicit != train.explicit:
+        rated, log = (test, train) if test.explicit else (train, test)
+        raise LtlabError(
+            f"{rated.name} has ratings and {log.name} has none. "
+            "To read both as logs, add --columns USER,ITEM."
+        )
     sides = {"user": (train.user_ids, test.user_ids), "item": (train.item_ids, test.item_ids)}
     strangers = [role for role, (known, ids) in sides.items() if not _overlap(known, ids)]
     for role in strangers:
@@ -171,14 +213,16 @@ def _overlap(known: pd.Index, ids: pd.Index) -> bool:
     return bool(known.intersection(ids[ids != ""]).size)
 
 
-def _cleaned(train: Rows, test: Rows | None, options: DataOptions, drop_zeros: bool) -> Ratings:
-    data = clean(train, test, options, drop_zeros)
+def _cleaned(train: Rows, test: Rows | None, options: DataOptions) -> Ratings:
+    data = clean(train, test, options)
     origin: dict[str, Any] = {
         "source": train.name,
         "columns": train.columns,
         "scale": list(data.scale or (float(data.values.min()), float(data.values.max()))),
-        "repeats": options.repeats,
+        "repeats": options.repeats if data.explicit else "sum",
     }
+    if train.time_unit:
+        origin["time_unit"] = train.time_unit
     if test is not None:
         origin |= {"test": test.name, "test_columns": test.columns}
     return replace(data, origin=origin | data.origin)
@@ -186,10 +230,12 @@ def _cleaned(train: Rows, test: Rows | None, options: DataOptions, drop_zeros: b
 
 def _refuse_constant(data: Ratings, train: Rows) -> None:
     values = data.values if data.given_test is None else data.values[~data.given_test]
-    if not data.scale and len(values) >= FEWEST_TO_CALL_CONSTANT and values.min() == values.max():
+    checked = data.explicit and not data.scale and len(values) >= FEWEST_TO_CALL_CONSTANT
+    if checked and _is_constant(values):
         raise LtlabError(
             f"{train.name}: every rating in {train.columns['rating']} is {values[0]:g}, which "
-            "leaves nothing to predict. If this is the wrong column, choose another with --columns."
+            "leaves nothing to predict. To read the file as a log of interactions, add --columns "
+            "USER,ITEM or --task ranking. If it is the wrong column, name another with --columns."
         )
 
 
@@ -206,7 +252,7 @@ def _with_sides(
         if table is not None:
             catalogues[role] = Catalogue(catalogue.ids, table)
             origin[f"{role}s"] = "a DataFrame" if isinstance(source, pd.DataFrame) else source.name
-            origin[f"{role}s_described"] = int((table.index.get_indexer(catalogue.ids) >= 0).sum())
+            origin[f"{role}s_described"] = catalogues[role].described
     return replace(
         data, user_catalogue=catalogues["user"], item_catalogue=catalogues["item"], origin=origin
     )

@@ -8,8 +8,8 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
-from ltlab.data.columns import simplified
 from ltlab.data.files import File, contents, plain_name
+from ltlab.data.names import simplified
 from ltlab.errors import LtlabError
 
 RATINGS_FILES = (

@@ -1,6 +1,6 @@
-"""A clean ratings data set."""
+"""A clean data set of ratings or interactions."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from ltlab.arrays import Bools, Floats, Hashes, Ints
 from ltlab.data.catalogue import Catalogue
+from ltlab.data.events import Events
 from ltlab.hashing import mix
 
 
@@ -22,6 +23,7 @@ class Ratings:
     users: Ints
     items: Ints
     values: Floats
+    """The rating or, in a log, the pair's count or summed amount."""
     times: Floats | None
     """Seconds since 1970; NaN where a row has none."""
     positions: Ints
@@ -34,6 +36,10 @@ class Ratings:
     """The scale if the user stated one. Otherwise each fold takes it from its training ratings."""
     origin: dict[str, Any] = field(default_factory=dict)
     """Where the data came from, how it was read and what was dropped, as JSON values."""
+    explicit: bool = True
+    """False for a log of purchases, plays or clicks, where a pair has its latest time."""
+    events: Events | None = None
+    """The training rows before merging and filtering, where a split by time needs them."""
 
     @classmethod
     def from_columns(
@@ -59,6 +65,32 @@ class Ratings:
     @property
     def item_counts(self) -> Ints:
         return np.bincount(self.items, minlength=len(self.item_catalogue))
+
+    def as_events(self, chosen: Bools) -> Events:
+        """The marked rows, back in the order of the input."""
+        by_position = np.full(int(self.positions.max(initial=0)) + 1, -1)
+        by_position[self.positions[chosen]] = np.flatnonzero(chosen)
+        rows = by_position[by_position >= 0]
+        return Events(
+            self.users[rows],
+            self.items[rows],
+            self.values[rows],
+            None if self.times is None else self.times[rows],
+            self.user_catalogue.ids,
+            self.item_catalogue.ids,
+        )
+
+    def training_events(self) -> Events:
+        """The rows that are not from a test file, unmerged and unfiltered where those were kept."""
+        trains = np.ones(len(self), dtype=bool) if self.given_test is None else ~self.given_test
+        return self.events or self.as_events(trains)
+
+    def with_tables_of(self, other: "Ratings") -> "Ratings":
+        return replace(
+            self,
+            user_catalogue=Catalogue(self.user_catalogue.ids, other.user_catalogue.table),
+            item_catalogue=Catalogue(self.item_catalogue.ids, other.item_catalogue.table),
+        )
 
     def pair_hashes(self, seed: int) -> Hashes:
         """A hash of seed, user and item for each row."""

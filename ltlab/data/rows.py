@@ -1,23 +1,32 @@
-"""One file's users, items, ratings and times, in its own order and with nothing dropped yet."""
+"""One file's users, items, values and times, in its own order, less the rows that are nobody's."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
 from ltlab.arrays import Bools, Floats, Ints
-from ltlab.data.cells import read_ids, read_numbers
-from ltlab.data.columns import Wanted, assign_roles, named_as
-from ltlab.data.ratings import Ratings
+from ltlab.data.cells import read_numbers
+from ltlab.data.columns import IDS, Wanted
+from ltlab.data.events import Events
+from ltlab.data.ids import is_nobody, is_rounded, read_ids
+from ltlab.data.names import named_as
+from ltlab.data.roles import assign_roles
 from ltlab.data.table import Column, Table
 from ltlab.data.times import read_times
 from ltlab.errors import LtlabError
+from ltlab.settings.data import DataOptions
 
 LARGEST_RATING = 1_000
 LARGEST_UNNAMED_RATING = 100
 """Less is believed of a column whose name does not say that it holds ratings."""
+MOST_WITHOUT_ID = 0.9
+MOST_ROUNDED = 0.5
+"""Beyond these shares of the rows, the column is wrong and not the rows."""
+
+Coded = dict[str, tuple[Ints, pd.Index]]
 
 
 @dataclass(frozen=True)
@@ -30,66 +39,128 @@ class Rows:
     user_ids: pd.Index
     item_ids: pd.Index
     values: Floats
-    """NaN where there is no rating."""
+    """The rating, or a log's amount (1 where it has no such column). NaN where there is none."""
     times: Floats | None
-    filled: Bools
-    """False for the empty rows, which stay so that `place` can count."""
     place: Callable[[int], str]
+    explicit: bool = True
+    time_unit: str | None = None
+    dropped: dict[str, int] = field(default_factory=dict)
+    """How many rows of the file are not here, by cause."""
 
     @classmethod
-    def of(cls, data: Ratings, rows: Ints) -> "Rows":
-        """Some rows of a finished data set, back in the order of its input."""
-        rows = rows[np.argsort(data.positions[rows])]
-        return cls(
-            name=data.origin.get("source", "the ratings"),
-            columns=data.origin.get("columns", {}),
-            users=data.users[rows],
-            items=data.items[rows],
-            user_ids=data.user_catalogue.ids,
-            item_ids=data.item_catalogue.ids,
-            values=data.values[rows],
-            times=None if data.times is None else data.times[rows],
-            filled=np.ones(len(rows), dtype=bool),
-            place=lambda row: f"row {data.positions[rows[row]] + 1}",
-        )
+    def of(cls, events: Events, name: str, columns: dict[str, str], explicit: bool) -> "Rows":
+        """Rows of a data set that was loaded earlier."""
+        arrays = events.users, events.items, events.user_ids, events.item_ids, events.values
+        return cls(name, columns, *arrays, events.times, lambda row: f"row {row + 1}", explicit)
 
     def error(self, row: int, cause: str) -> LtlabError:
         return LtlabError(f"{self.name}, {self.place(row)}: {cause}")
 
 
-def read_rows(table: Table, wanted: Wanted, dates: str | None, any_scale: bool = False) -> Rows:
-    """Unless `any_scale`, numbers too large for ratings are taken as a sign of a wrong column."""
-    columns = {role: table.column(at) for role, at in assign_roles(table, wanted).items()}
-    if not len(columns["user"].values):
+def read_rows(
+    table: Table, wanted: Wanted, options: DataOptions, time_unit: str | None = None
+) -> Rows:
+    """Pairs keep every row, the empty ones too, so that answers line up with them."""
+    if not table.width or not len(table.values(0)):
         raise LtlabError(f"{table.name} has no rows.")
+    positions = assign_roles(table, wanted)
     with ThreadPoolExecutor(2) as threads:  # Hashing ids is the slowest step, and frees the GIL.
-        coded = threads.map(read_ids, (columns["user"], columns["item"]))
-        (users, user_ids), (items, item_ids) = coded
-    values = np.full(len(users), np.nan)
-    if "rating" in columns:
-        values = read_numbers(columns["rating"])
-        if not any_scale:
-            _check_size(columns["rating"], values)
+        found = threads.map(read_ids, [table.column(positions[role]) for role in IDS])
+        coded = dict(zip(IDS, found, strict=True))
+    (users, user_ids), (items, item_ids) = coded.values()
+    dropped: dict[str, int] = {}
+    if wanted.pairs:
+        _refuse_half_pairs(table, positions, coded)
+    elif not (kept := _somebodys(table, positions, coded, dropped)).all():
+        table, users, items = table.only(kept), users[kept], items[kept]
 
-    empty = {"user": (user_ids == "")[users], "item": (item_ids == "")[items]}
-    filled = ~(empty["user"] & empty["item"] & np.isnan(values))
-    for role, gaps in empty.items():
-        if (gaps := gaps & filled).any():
+    columns = {role: table.column(at) for role, at in positions.items() if role not in IDS}
+    guessed = table.header is None and wanted.columns is None
+    values = np.ones(len(users))
+    if valued := columns.get("rating") or columns.get("amount"):
+        values = read_numbers(valued)
+    if "rating" in columns and not options.scale and (guessed or not wanted.pairs):
+        _check_size(columns["rating"], values)
+    times, unit = None, None
+    if "time" in columns:
+        times, unit = read_times(columns["time"], options.dates, time_unit)
+        if np.isnan(times).all():
+            times, unit = None, None
+            del positions["time"]
+        elif guessed and "rating" in columns:
+            _check_guessed_times(columns["time"], times)
+    return Rows(
+        table.name,
+        {role: table.label(at) for role, at in positions.items()},
+        users,
+        items,
+        user_ids,
+        item_ids,
+        values,
+        times,
+        table.place,
+        explicit="rating" in columns,
+        time_unit=unit,
+        dropped=dropped,
+    )
+
+
+def _refuse_half_pairs(table: Table, positions: dict[str, int], coded: Coded) -> None:
+    empty = {role: (ids == "")[codes] for role, (codes, ids) in coded.items()}
+    if (empty["user"] & empty["item"]).all():
+        raise LtlabError(f"{table.name} has only empty rows.")
+    for role, (codes, ids) in coded.items():
+        if (gaps := empty[role] & (empty["user"] != empty["item"])).any():
             cause = f"the {role} is missing. Delete the row if it is a total or a note."
             raise table.error(int(gaps.argmax()), cause)
-    if not filled.any():
-        raise LtlabError(f"{table.name} has only empty rows.")
+        cause = "is an id that was rounded as a number. Export ids as text."
+        table.column(positions[role]).refuse(is_rounded(ids)[codes], cause)
 
-    times = read_times(columns["time"], dates) if "time" in columns else None
-    if times is not None and np.isnan(times).all():
-        times = None
-        del columns["time"]
-    if times is not None and table.header is None and wanted.columns is None:
-        _check_guessed_times(columns["time"], times)
-    labels = {role: column.label for role, column in columns.items()}
-    return Rows(
-        table.name, labels, users, items, user_ids, item_ids, values, times, filled, table.place
-    )
+
+def _somebodys(
+    table: Table, positions: dict[str, int], coded: Coded, dropped: dict[str, int]
+) -> Bools:
+    """The rows with a usable user and item. The others, unless empty, are counted in `dropped`."""
+
+    def marked(marks: Bools, role: str) -> Bools:
+        codes = coded[role][0]
+        return marks[codes] if marks.any() else np.zeros(len(codes), dtype=bool)
+
+    def both(user: str, item: str) -> Bools:
+        return marked(coded["user"][1] == user, "user") & marked(coded["item"][1] == item, "item")
+
+    def drop(cause: str, rows: Bools) -> None:
+        if count := int(np.count_nonzero(rows & kept)):
+            dropped[cause] = dropped.get(cause, 0) + count
+            kept[rows] = False
+
+    kept = ~both("", "")
+    if not kept.any():
+        raise LtlabError(f"{table.name} has only empty rows.")
+    drop("headers", both(*(table.label(positions[role]) for role in IDS)))
+    total = np.count_nonzero(kept)
+    for role, (codes, ids) in coded.items():
+        column = table.column(positions[role])
+        missing, rounded = (
+            kept & marked(m, role) for m in (is_nobody(codes, ids), is_rounded(ids))
+        )
+        if (count := np.count_nonzero(missing)) > MOST_WITHOUT_ID * total:
+            column.refuse(
+                missing,
+                f"is no {role}, and {count:,} of {total:,} rows have none. "
+                "Choose another column with --columns.",
+            )
+        if (count := np.count_nonzero(rounded)) >= MOST_ROUNDED * total:
+            column.refuse(
+                rounded,
+                f"is an id that was rounded as a number, as in {count:,} of {total:,} rows. "
+                "Export ids as text, or choose another column with --columns.",
+            )
+        drop(f"no_{role}", missing)
+        drop("rounded_ids", rounded)
+    if not kept.any():
+        raise LtlabError(f"{table.name} has no row with both a user and an item.")
+    return kept
 
 
 def _check_size(column: Column, values: Floats) -> None:

@@ -1,11 +1,12 @@
 """What every file format is read into."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from itertools import zip_longest
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -31,6 +32,17 @@ class Table:
 
     def column(self, position: int) -> "Column":
         return Column(self.values(position), self.label(position), self)
+
+    def head(self, count: int) -> "Table":
+        return replace(self, values=lambda position: self.values(position)[:count])
+
+    def only(self, kept: Bools) -> "Table":
+        """The marked rows, which still know their places."""
+        return replace(
+            self,
+            values=lambda position: self.values(position).filter(kept),
+            place=lambda row: self.place(int(np.flatnonzero(kept)[row])),
+        )
 
     def error(self, row: int, cause: str) -> LtlabError:
         return LtlabError(f"{self.name}, {self.place(row)}: {cause}")

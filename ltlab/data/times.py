@@ -13,49 +13,79 @@ from ltlab.data.table import Column
 
 DAY = 86_400
 SPREADSHEET_1970 = 25_569
+SPREADSHEET_DAYS = (20_000, 80_000)
+DIGIT_LAYOUTS = {"%Y%m%d": 1e4, "%Y%m%d%H%M%S": 1e10}
 TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 YEAR_LAST = r"^(\d{1,2})([./-]) ?(\d{1,2})[./-] ?(\d{4}|\d{2})\b"
 MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 DATE = rf"(?i)^\d{{1,4}}[./-] ?\d{{1,2}}[./-] ?\d{{1,4}}|^\d{{8}}T|(?:{MONTHS}).*\d\d"
 
 
-def read_times(column: Column, order: str | None) -> Floats:
-    """NaN where a cell is empty. `order` is "day-first", "month-first" or unknown."""
+def read_times(column: Column, order: str | None, unit: str | None = None) -> tuple[Floats, str]:
+    """The times, NaN where a cell is empty, and the unit by which numbers were read.
+
+    `order` is "day-first", "month-first" or unknown. `unit` is "unix", "spreadsheet" or "calendar";
+    once it is given, a number's meaning does not depend on the other rows.
+    """
     if (numbers := plain_numbers(column)) is not None:
-        return _from_numbers(numbers)
+        unit = unit or _unit_of(numbers)
+        return _from_numbers(numbers, unit), unit
     if (seconds := _from_iso(column.values)) is not None:
-        return seconds
+        return seconds, unit or "calendar"
     rows, texts = distinct_texts(column)
     seconds = parse_dates(column, rows, texts, order)
     missing = np.isnan(seconds)
     if missing.any():
-        seconds[missing] = _from_numbers(parse_numbers(texts[missing]))
-        undated = texts[missing]  # MySQL writes 0000-00-00 for no date.
+        undated = texts[missing]
+        numbers = parse_numbers(undated)
+        unit = unit or _unit_of(numbers)
+        seconds[missing] = _from_numbers(numbers, unit)
+        # MySQL writes 0000-00-00 for no date.
         missing[missing] = is_missing(undated) | undated.str.startswith("0000-00-00").to_numpy()
     column.refuse(
         (np.isnan(seconds) & ~missing)[rows],
         "is not a date or a timestamp. To do without times, leave them out of --columns.",
     )
-    return seconds[rows]
+    return seconds[rows], unit or "calendar"
 
 
-def _from_numbers(numbers: Floats) -> Floats:
-    """The size of the numbers tells their unit. Small ones, such as a counter, stay as they are."""
+def _unit_of(numbers: Floats) -> str:
+    """The size of the numbers tells their unit. Small ones, such as a counter, count as seconds."""
     known = numbers[numbers > 0]
     if not len(known):
-        return numbers
+        return "calendar"
     low, high = known.min(), known.max()
-    if low >= 20_000 and high < 80_000:
-        return np.round((numbers - SPREADSHEET_1970) * DAY)
-    for layout, size in (("%Y%m%d", 1e4), ("%Y%m%d%H%M%S", 1e10)):
-        if low >= 1900 * size and high < 2100 * size:
-            with contextlib.suppress(ValueError):
-                digits = pd.Series(numbers).where(numbers > 0).round().astype("Int64")
-                return _seconds(pd.to_datetime(digits.astype("string"), format=layout, utc=True))
-    if high < 1e11:
-        return numbers
-    # Row by row, since a log can change its unit. 10¹¹ seconds is beyond the year 5000.
-    return numbers / 1000.0 ** np.searchsorted([1e11, 1e14, 1e17], np.abs(numbers), side="right")
+    if low >= SPREADSHEET_DAYS[0] and high < SPREADSHEET_DAYS[1]:
+        return "spreadsheet"
+    digits = any(low >= 1900 * size and high < 2100 * size for size in DIGIT_LAYOUTS.values())
+    return "calendar" if digits and not np.isnan(_from_digits(known)).any() else "unix"
+
+
+def _from_numbers(numbers: Floats, unit: str) -> Floats:
+    seconds = numbers
+    if (numbers >= 1e11).any():
+        # Row by row, since a log can change its unit. 10¹¹ seconds is beyond the year 5000.
+        seconds = numbers / 1000.0 ** np.searchsorted([1e11, 1e14, 1e17], numbers, side="right")
+    if unit == "unix":
+        return seconds
+    first, last = (0, 1e6) if unit == "spreadsheet" else SPREADSHEET_DAYS
+    days = (numbers >= first) & (numbers < last)
+    seconds = np.where(days, np.round((numbers - SPREADSHEET_1970) * DAY), seconds)
+    dates = _from_digits(numbers)
+    return np.where(np.isnan(dates), seconds, dates)
+
+
+def _from_digits(numbers: Floats) -> Floats:
+    """Seconds for 20240131 and 20240131235959; NaN for a number that is no such date."""
+    seconds = np.full(len(numbers), np.nan)
+    for layout, size in DIGIT_LAYOUTS.items():
+        if (fits := (numbers >= 1900 * size) & (numbers < 2100 * size)).any():
+            rows, digits = pd.factorize(numbers[fits].round().astype(np.int64))
+            moments = pd.to_datetime(
+                pd.Series(digits).astype(str), format=layout, utc=True, errors="coerce"
+            )
+            seconds[fits] = _seconds(moments)[rows]
+    return seconds
 
 
 def _from_iso(values: pa.ChunkedArray) -> Floats | None:

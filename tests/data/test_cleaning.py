@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from ltlab.data import DataOptions, fingerprint, load, summary_lines
-from ltlab.data.cleaning import _sorted_by
+from ltlab.data.merging import sorted_by
 from ltlab.errors import LtlabError
 
 
@@ -122,5 +122,5 @@ def test_options_apply_to_loaded_ratings(small):
 
 @pytest.mark.parametrize("unit", [1, 2**61])
 def test_sorting_is_stable_whether_or_not_keys_can_be_packed(unit):
-    rows, keys = _sorted_by(np.array([0, 2, 5, 9]), np.array([3, 1, 3, 1]) * unit)
+    rows, keys = sorted_by(np.array([0, 2, 5, 9]), np.array([3, 1, 3, 1]) * unit)
     assert list(rows) == [2, 9, 0, 5] and list(keys // unit) == [1, 1, 3, 3]

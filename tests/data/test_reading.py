@@ -248,8 +248,6 @@ TOP = "user,item,rating\n"
         ("1,2,881250949,3\n", "line 1: '881250949' in column 3 is too large.*--columns"),
         ("1,2,4,5\n1,3,3,0\n", "line 1: '5' in column 4 is too small for a time"),
         (TOP + "a,b,4\na,c,4,5\n", "line 3: 4 cells, where the table has 3"),
-        (TOP + "a,b,4\nTotal,,4\n", "line 3: the item is missing"),
-        (TOP + "a,b,4\na;c;4\n", "line 3: the item is missing"),
         (TOP + 'a,"b,4\na,c,3\n', "line 2: a quotation mark"),
         (TOP + 'a,"b,4\na,c",3\n', "line 2: .* runs over several lines"),
         ('user,item,rating,note\na,b,4,"so\na,c,3,"bad\n', "line 2: a quotation mark"),
@@ -259,7 +257,7 @@ TOP = "user,item,rating\n"
         ("wer,was,note\na,b,4\n", r"no user column in its header \(wer, was, note\).*--columns"),
         ("user,movie_id,book_id,rating\na,b,c,4\n", "item could be movie_id .* or book_id"),
         ("user,1,2\na,4,5\nb,3,1\n", "no item column"),
-        ("1,2\n3,4\n", "line 1: found 2 columns"),
+        ("1\n3\n", "line 1: found 1 column"),
         ("1,2,3,4,5\n", "line 1: found 5 columns.*--columns"),
         ('{"user":1,"item":2,"rating":3}\n\n{"user":1,"item":3,"rating":"x"}', "line 3: 'x'"),
         ('{"user":1,"item":2,"rating":3}\n{"user":1,', "line 2: not valid JSON"),
@@ -280,7 +278,7 @@ def test_bad_files_are_named_with_line_and_cause(saved, content, message):
 @pytest.mark.parametrize(
     "columns, message",
     [
-        ("user,item", "should list"),
+        ("user", "should list"),
         ("user,iten,rating", "Did you mean 'item'"),
         ("1,2,9", "no column 9"),
         ("1,1,3", "twice"),

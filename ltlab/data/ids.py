@@ -1,0 +1,50 @@
+"""Columns of users and items as codes, and the ids that stand for nobody."""
+
+import numpy as np
+import pandas as pd
+
+from ltlab.arrays import Bools, Ints
+from ltlab.data.cells import distinct_texts
+from ltlab.data.table import Column
+
+NO_ID = (
+    *("", "-", "?", "NULL", "\\N", "NaN", "N/A", "n/a", "<NA>", "#N/A", "#REF!", "#VALUE!"),
+    *("(null)", "<null>", "[NULL]", "(blank)", "(not set)", "undefined"),
+)
+MAYBE_NO_ID = ("na", "null", "none", "nan", "nil", "unknown", "guest", "anonymous")
+"""These may also be somebody's name, or a title."""
+FEW_IDS = 10
+ROUNDED = r"^\d(?:[.,]\d+)?E\+\d\d$"
+
+
+def read_ids(column: Column) -> tuple[Ints, pd.Index]:
+    """Each row's code, and the sorted ids. An empty cell has the id ""."""
+    rows, texts = distinct_texts(column)
+    if (broken := texts.str.contains("\n", regex=False).to_numpy(dtype=bool)).any():
+        column.refuse(broken[rows], "runs over several lines. Is a quotation mark not closed?")
+    codes, ids = pd.factorize(texts, sort=True)
+    return codes.astype(np.int32)[rows], ids
+
+
+def is_rounded(ids: pd.Index) -> Bools:
+    """The ids that a spreadsheet took for numbers and cut short, such as 9.78014E+12."""
+    return np.asarray(ids.str.contains(ROUNDED), dtype=bool)
+
+
+def is_nobody(codes: Ints, ids: pd.Index) -> Bools:
+    """The ids that are ways to write "no value".
+
+    A word such as `null` is one if no other id is a word, or if it has the most rows. `NA`, which
+    is also a pair of initials, must be the only word and have the most rows or many other ids.
+    """
+    nobody = ids.isin(NO_ID)
+    if len(doubtful := np.flatnonzero(ids.str.lower().isin(MAYBE_NO_ID) & ~nobody)):
+        counts = np.bincount(codes, minlength=len(ids)) * ~nobody
+        only_word = (ids.str.fullmatch(r"[^0-9@]+") & ~nobody).sum() == 1
+        for at in doubtful:
+            busiest = counts[at] > np.delete(counts, at).max(initial=0)
+            if ids[at].lower() == "na":
+                nobody[at] = only_word and (busiest or len(ids) > FEW_IDS)
+            else:
+                nobody[at] = only_word or busiest
+    return nobody

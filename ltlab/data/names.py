@@ -1,0 +1,84 @@
+"""The usual names of columns. A name proposes a column for a role, and the data confirms it."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+_USERS = (
+    "user customer reviewer rater member client visitor reader shopper buyer account person "
+    "listener player viewer student subscriber"
+)
+_ITEMS = (
+    "item movie product book film article song track game anime business recipe joke show stock "
+    "artist venue video"
+)
+
+
+def _named(nouns: str, endings: str) -> list[str]:
+    return [noun + ending for noun in nouns.split() for ending in endings.split()]
+
+
+# For each role, its names in ranks from the likeliest.
+NAMES: dict[str, list[list[str]]] = {
+    "user": [
+        ["userid"],
+        [*_named(_USERS, "id no number key idx code uuid"), "uid", "custid", "iduser"],
+        [*_USERS.split(), "users"],
+        [*_named(_USERS, "email emailaddress"), "email", "emailaddress", "authoremail"],
+        [*_named(_USERS, "name"), "commentauthoremail"],
+    ],
+    "item": [
+        ["itemid"],
+        [*_named(_ITEMS, "id no number key idx code uuid"), "iid", "iditem"],
+        ["parentasin"],
+        ["isbn", "asin", "sku", *_named("product item lineitem", "sku handle slug")],
+        [*_ITEMS.replace(" stock", "").split(), "items", "isbn13", "isbn10", "handle"],
+        [*_named(f"{_ITEMS} lineitem", "name title")],
+        ["title"],
+    ],
+    "rating": [
+        ["rating"],
+        [*_named("user customer reviewer my your", "rating"), "myscore", "yourscore"],
+        [*_named(f"{_ITEMS} review star overall", "rating"), "ratings", "stars"],
+        ["score", "overall", "rate", "reviewscore", "userscore", "ratingvalue", "star", "grade"],
+        ["value", "vote", "label", "feedback"],
+    ],
+    "amount": [
+        ["quantity", "qty", *_named("order item product lineitem", "quantity qty"), "units"],
+        [*_named("play listen click view purchase visit checkin order", "s count")],
+        ["count", "cnt", "frequency", "weight", "hours", "playtime", "amount"],
+    ],
+    "time": [
+        ["timestamp"],
+        ["unixreviewtime", "unixtime", "unixtimestamp", "datetime", "ratedat", "reviewedat"],
+        [*_named("rating review comment", "date time timestamp"), "daterated", "ratedon"],
+        ["date"],
+        ["time", "ts", "tstamp"],
+        ["createdat", "created", "createdon", "eventtime"],
+        [
+            *_named(
+                "invoice order purchase transaction event checkin visit sale click play view",
+                "date time timestamp datetime",
+            ),
+            *_named("ordered purchased played viewed clicked", "at on"),
+        ],
+    ],
+}
+
+
+def simplified(name: str) -> str:
+    """`User-ID`, `user id` and RecBole's `user_id:token` are all `userid`, and units are cut."""
+    name = unicodedata.normalize("NFKC", name).casefold().strip()
+    return re.sub(r"[\W_]", "", re.sub(r":(token|float)(_seq)?$|(?<=.)[(\[].*[)\]]$", "", name))
+
+
+def words(name: str) -> set[str]:
+    """`avgRating`, `avg_rating` and `Avg. rating` all have the words `avg` and `rating`."""
+    return set(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
+
+
+def named_as(role: str, header: Sequence[str]) -> list[list[int]]:
+    """The positions whose name suits a role, in ranks from the best."""
+    names = [simplified(name) for name in header]
+    ranks = [[at for at, name in enumerate(names) if name in rank] for rank in NAMES[role]]
+    return [rank for rank in ranks if rank]
