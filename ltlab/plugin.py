@@ -9,10 +9,13 @@ from ltlab.contract.grouping import NO_GROUP, Grouping, Strategy
 from ltlab.contract.kernels import Index, kernel
 from ltlab.contract.learner import Learner, Model
 from ltlab.contract.params import Choice, Profile, Range, Several, param
+from ltlab.contract.products import dense_product, largest_products, leading_directions
+from ltlab.contract.ranker import Advice, Ranker, Scorer
 from ltlab.contract.rows import Pairs
 from ltlab.contract.space import ItemSpace
 from ltlab.contract.state import NoState, State, Stateful, state_of
 from ltlab.contract.variables import Features, Variables, standardise
+from ltlab.engine.lists import Histories, fit_ranker, interactions, item_weights, recent_counts
 from ltlab.engine.pipeline import FoldSummary, Pipeline, Predictions, fit_predict, group_items
 from ltlab.engine.registry import Registry, hookimpl
 from ltlab.errors import LtlabError
@@ -20,6 +23,17 @@ from ltlab.hashing import derive_seed, mix
 from ltlab.machine import one_thread
 
 __all__ = [
+    "leading_directions",
+    "Advice",
+    "Ranker",
+    "Scorer",
+    "dense_product",
+    "largest_products",
+    "Histories",
+    "fit_ranker",
+    "interactions",
+    "item_weights",
+    "recent_counts",
     "NO_GROUP",
     "BiasModel",
     "Bools",

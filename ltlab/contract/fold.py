@@ -46,6 +46,8 @@ class Fold(TrainingRows):
     scale: tuple[float, float]
     registry: Components
     features: Features
+    explicit: bool = True
+    """Whether `ratings` are ratings, and not the counts of an interaction log."""
     _owner: object = None
     """Whose keys `cached` takes."""
 
@@ -72,6 +74,7 @@ class Fold(TrainingRows):
             scale=data.scale or (float(ratings.min()), float(ratings.max())),
             registry=registry,
             features=Features(),
+            explicit=data.explicit,
         )
 
     @property
@@ -142,6 +145,13 @@ class Fold(TrainingRows):
         """The same pairs with every rating replaced by the mean, which leaves who rated what."""
         level = read_only(np.full(len(self), self.mean))
         return replace(self, ratings=level, _identity=(self._identity, "levelled"))
+
+    def without_times(self) -> "Fold":
+        """The same rows and side tables, as if no row had a time."""
+        if self._pairs.times is None:
+            return self
+        pairs = Pairs(self.users, self.items)
+        return replace(self, _pairs=pairs, _identity=(self._identity, "without times"))
 
     def split(self, count: int) -> Iterator[tuple["Fold", Ints]]:
         """Inner folds, each with the rows of this fold that it holds out."""

@@ -108,6 +108,10 @@ class Strategy(Component):
     @abstractmethod
     def group(self, fold: Fold) -> Grouping: ...
 
+    def member_weights(self, fold: Fold, grouping: Grouping) -> Floats:
+        """How much each entry of the tidied `grouping.members` lends in a ranking; 0 or more."""
+        return np.ones(grouping.members.nnz)
+
     def cost(self, fold: Fold) -> float:
         """Roughly how many arithmetic operations `group` takes."""
         return 0.0

@@ -44,6 +44,10 @@ class Profile:
 
     popularity: Ints
     """The number of ratings of each rated item."""
+    days: float = 0.0
+    """How long the rows span, where lists may use their times. Otherwise 0."""
+    explicit: bool = True
+    """Whether the rows have ratings."""
 
     @property
     def items(self) -> int:

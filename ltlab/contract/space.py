@@ -1,6 +1,7 @@
 """Item spaces, in which strategies look for similar items."""
 
 from abc import abstractmethod
+from typing import ClassVar
 
 from ltlab.arrays import Floats
 from ltlab.contract.component import Component
@@ -11,6 +12,8 @@ class ItemSpace(Component):
     """Gives each item a vector, so that near items are similar."""
 
     kind = "space"
+    for_ranking: ClassVar[str | None] = None
+    """The space that takes this one's place as a default in a ranking, if this one needs ratings."""
 
     @abstractmethod
     def vectors(self, fold: Fold) -> Floats:

@@ -11,9 +11,11 @@ import pluggy
 from ltlab.contract.component import Component, Role
 from ltlab.contract.grouping import Strategy
 from ltlab.contract.learner import Learner
+from ltlab.contract.ranker import Ranker
 from ltlab.contract.space import ItemSpace
 from ltlab.contract.variables import Features
 from ltlab.engine.building import Builder
+from ltlab.engine.lists import Lists
 from ltlab.errors import LtlabError, unknown
 
 GROUP = "ltlab"
@@ -41,11 +43,17 @@ class Hooks:
         """The plugin's learner classes."""
         return ()
 
+    @hookspec
+    def register_rankers(self) -> Iterable[type[Ranker]]:
+        """The plugin's ranker classes."""
+        return ()
+
 
 _HOOKS: dict[str, type[Component]] = {
     "register_item_spaces": ItemSpace,
     "register_strategies": Strategy,
     "register_learners": Learner,
+    "register_rankers": Ranker,
 }
 KINDS = tuple(_HOOKS.values())
 
@@ -61,7 +69,7 @@ class Registry:
         self.packages: dict[str, str] = {}
         self.extra = tuple(extra)
         if not all(isinstance(one, type) and issubclass(one, Component) for one in self.extra):
-            raise LtlabError("`components` takes classes of strategies, learners or item spaces.")
+            raise LtlabError("`components` takes classes of strategies, learners, rankers or spaces.")
         self._components: dict[str, type[Component]] = {}
         self._clashes: dict[str, str] = {}
         for entry in sorted(entry_points(group=GROUP), key=lambda entry: entry.value):
@@ -104,7 +112,7 @@ class Registry:
 
     def _add(self, component: type[Component], package: str) -> None:
         name = component.name
-        if name == Features.name or not name.replace("-", "_").isidentifier():
+        if name in (Features.name, Lists.name) or not name.replace("-", "_").isidentifier():
             raise LtlabError(f"{name!r} cannot be the name of a component.")
         if name in self._components and self._components[name] is not component:
             self._clashes[name] = (

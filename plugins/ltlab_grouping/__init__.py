@@ -3,6 +3,7 @@
 from ltlab.plugin import ItemSpace, Strategy, hookimpl
 from ltlab_grouping.adaptive import AdaptiveClustering
 from ltlab_grouping.bands import Bands
+from ltlab_grouping.cosine import Content, SharedUsers
 from ltlab_grouping.latent import FactorTail, TopicTail
 from ltlab_grouping.space import VariableSpace
 from ltlab_grouping.strategies import ClusteredTail, EachItem, TotalClustering
@@ -10,7 +11,7 @@ from ltlab_grouping.strategies import ClusteredTail, EachItem, TotalClustering
 
 @hookimpl
 def register_item_spaces() -> list[type[ItemSpace]]:
-    return [VariableSpace]
+    return [VariableSpace, SharedUsers, Content]
 
 
 @hookimpl

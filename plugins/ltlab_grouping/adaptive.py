@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 
 from ltlab.plugin import (
+    NO_GROUP,
+    Floats,
     Fold,
     Grouping,
     Ints,
@@ -16,6 +18,7 @@ from ltlab.plugin import (
     kernel,
     param,
 )
+from ltlab_grouping.cosine import CosineSpace
 from ltlab_grouping.neighbours import nearest_until
 from ltlab_grouping.points import distinct_points
 
@@ -53,8 +56,15 @@ class AdaptiveClustering(Strategy):
         return [{"alpha": min(200, highest)}, {"alpha": min(1000, highest)}]
 
     def group(self, fold: Fold) -> Grouping:
-        popularity, vectors = fold.popularity, fold.vectors(self.space)
+        popularity = fold.popularity
         head = popularity >= self.alpha
+        if isinstance(self.space, CosineSpace):
+            near, items = self.space.nearest(fold), np.arange(fold.n_items)
+            spans = np.column_stack((near.indptr[:-1], near.indptr[1:])).astype(np.int64)
+            counts, members = _borrow(items, spans, near.indices, popularity, self.alpha)
+            return Grouping.from_lists(counts, members, items, head)
+
+        vectors = fold.vectors(self.space)
         borrowers = np.flatnonzero(~head)
         points, places = distinct_points(vectors[borrowers])
         starts, lengths, nearest = nearest_until(fold, vectors, points, self.alpha)
@@ -72,6 +82,15 @@ class AdaptiveClustering(Strategy):
         counts, members = _borrow(builders, spans[builders], nearest, popularity, self.alpha)
         return Grouping.from_lists(counts, members, serving, head)
 
+    def member_weights(self, fold: Fold, grouping: Grouping) -> Floats:
+        """In a cosine space, each member's cosine with the item whose group it is."""
+        if not isinstance(self.space, CosineSpace):
+            return super().member_weights(fold, grouping)
+        served = np.flatnonzero(grouping.serving != NO_GROUP)
+        owners = served[np.argsort(grouping.serving[served])]
+        rows = np.repeat(owners, np.diff(grouping.members.indptr))
+        return self.space.nearest(fold)[rows, grouping.members.indices]
+
     def cost(self, fold: Fold) -> float:
         return self.space.cost(fold) + self._members(fold) * np.log2(fold.n_items + 1)
 
@@ -81,7 +100,8 @@ class AdaptiveClustering(Strategy):
     def _members(self, fold: Fold) -> float:
         """About how many members the groups list, if near items are about as popular."""
         rated = fold.popularity[fold.popularity > 0]
-        return float(np.minimum(np.ceil(self.alpha / rated), len(rated)).sum())
+        most = self.space.neighbours if isinstance(self.space, CosineSpace) else len(rated)
+        return float(np.minimum(np.ceil(self.alpha / rated), most).sum())
 
 
 @kernel

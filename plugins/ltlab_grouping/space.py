@@ -9,6 +9,7 @@ class VariableSpace(ItemSpace):
     """An item's mean rating, popularity and likability, standardised over the rated items."""
 
     name = "variables"
+    for_ranking = "content"
 
     def vectors(self, fold: Fold) -> Floats:
         by_item = fold.variables.by_item[: fold.n_items]

@@ -1,0 +1,23 @@
+"""From any ranker's scores to top-N lists: borrowing, recency and the popularity exponent."""
+
+from ltlab.engine.lists.fitting import fit_ranker, fit_recommender, training_lists
+from ltlab.engine.lists.histories import Histories, interactions
+from ltlab.engine.lists.recommender import Reasons, Recommender
+from ltlab.engine.lists.selection import NO_ITEM, TopLists
+from ltlab.engine.lists.settings import Lists
+from ltlab.engine.lists.weights import item_weights, recent_counts
+
+__all__ = [
+    "NO_ITEM",
+    "Histories",
+    "Lists",
+    "Reasons",
+    "Recommender",
+    "TopLists",
+    "fit_ranker",
+    "fit_recommender",
+    "interactions",
+    "item_weights",
+    "recent_counts",
+    "training_lists",
+]

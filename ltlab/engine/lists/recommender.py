@@ -1,0 +1,224 @@
+"""A fitted ranker with its borrowing and weights: all that lists need, without the fold."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from ltlab.arrays import Bools, Floats, Ints
+from ltlab.contract.fold import Components
+from ltlab.contract.grouping import NO_GROUP
+from ltlab.contract.products import dense_product
+from ltlab.contract.ranker import Ranker, Scorer
+from ltlab.contract.state import State, Stateful
+from ltlab.engine.lists.borrowing import Lenders
+from ltlab.engine.lists.histories import Histories
+from ltlab.engine.lists.selection import NO_ITEM, TopLists, select
+from ltlab.errors import LtlabError
+from ltlab.machine import one_thread
+
+TILE = 64
+"""Users whose lists are made together."""
+BLOCK_CELLS = 2**23
+"""About how many scores a ranker is asked for at once."""
+SIMILARITY_SHRINKAGE = 10
+
+Tiles = list[Floats]
+"""The ranker's scores for a block of users, as items × users arrays of `TILE` users."""
+Memo = Callable[[int, Callable[[], Tiles]], Tiles]
+"""Given a block's first row and a way to score it, its tiles."""
+
+
+@dataclass(frozen=True)
+class Reasons:
+    """Why an item has its score. Items are codes, and each array is sorted by its amounts."""
+
+    score: float
+    history: Ints
+    """The user's items that raise the score."""
+    raised_by: Floats
+    """What each would add, were it the only one."""
+    without_history: float
+    """The part of the score that every user gets."""
+    lenders: Ints
+    """The items of its group that it gains from."""
+    lent: Floats
+    borrowed: float
+    """The part of the score that comes from its group."""
+
+
+@dataclass(frozen=True, eq=False)
+class Recommender(Stateful):
+    """An item's score is `weights` · (the ranker's + `borrow` · what its group lends)."""
+
+    ranker: Ranker
+    scorer: Scorer
+    lenders: Lenders
+    borrow: float
+    weights: Floats
+    history_days: float
+    popularity: Ints
+    candidates: Ints
+    """The items that may be listed, in the order of their seeded hashes."""
+    keeps_seen: bool = False
+
+    @classmethod
+    def restore(cls, state: State, ranker: Ranker, registry: Components) -> "Recommender":
+        scorer = ranker.restore(state["scorer"], registry)
+        return cls.from_state(state, ranker=ranker, scorer=scorer)
+
+    @property
+    def n_items(self) -> int:
+        return len(self.weights)
+
+    def lists(
+        self,
+        histories: Histories,
+        count: int,
+        eligible: Bools | None = None,
+        memo: Memo = lambda first, score: score(),
+    ) -> TopLists:
+        """The `count` best items for each history, among the `eligible` if that mask is given."""
+        matrix = histories.matrix(self.n_items, self.history_days)
+        left_out = sparse.csr_array(matrix.shape) if self.keeps_seen else matrix
+        return self._best(
+            lambda rows: memo(rows.start, lambda: _tiles(self._ranked(matrix[rows]))),
+            left_out,
+            self.weights,
+            count,
+            eligible,
+        )
+
+    def similar(self, items: Ints, count: int, eligible: Bools | None = None) -> TopLists:
+        """For each of `items`, those whose scores it raises most, for their popularity.
+
+        An item without interactions is stood in for by its group. Trends play no part.
+        """
+        items = np.asarray(items, np.int32)
+        own = Histories(np.arange(len(items) + 1), items, None).matrix(self.n_items)
+
+        def raised(rows: slice) -> Tiles:
+            new = sparse.diags_array((self.popularity[items[rows]] == 0).astype(np.float32))
+            probes = own[rows] + new @ self.lenders.of_items(items[rows])
+            return _tiles(self._scores(probes) - self._for_anyone)
+
+        weights = (self.popularity + SIMILARITY_SHRINKAGE).astype(np.float32) ** np.float32(-0.5)
+        found = self._best(raised, own, weights, count, eligible)
+        unrelated = found.scores <= 0
+        found.items[unrelated], found.scores[unrelated] = NO_ITEM, -np.inf
+        return found
+
+    def reasons(self, history: Histories, items: Ints) -> list[Reasons]:
+        """Why each of `items` has its score, for the one user of `history`."""
+        items = np.asarray(items, np.int32)
+        matrix = history.matrix(self.n_items, self.history_days)
+        weights = self.weights[items]
+        lenders = sparse.diags_array(self.borrow * weights) @ self.lenders.of_items(items)
+        mixture = lenders + sparse.csr_array((weights, (range(len(items)), items)), lenders.shape)
+        scores = self._ranked(matrix)[0]
+        singles = sparse.csr_array(
+            (matrix.data, matrix.indices, np.arange(matrix.nnz + 1, dtype=np.int32)),
+            (matrix.nnz, self.n_items),
+        )
+        raised = np.zeros((len(items), matrix.nnz))
+        for rows in self._blocks(matrix.nnz):
+            raised[:, rows] = mixture @ (self._scores(singles[rows]) - self._for_anyone).T
+        totals = mixture @ scores
+        for_anyone = mixture @ self._for_anyone[0] if raised.any() else totals
+        found = []
+        for row in range(len(items)):
+            group = lenders[[row]]
+            lent = group.data * scores[group.indices]
+            found.append(
+                Reasons(
+                    float(totals[row]),
+                    *_largest_first(matrix.indices, raised[row]),
+                    float(for_anyone[row]),
+                    *_largest_first(group.indices, lent),
+                    float(lent.sum()),
+                )
+            )
+        return found
+
+    def _best(
+        self,
+        tiles_of: Callable[[slice], Tiles],
+        left_out: sparse.csr_array,
+        weights: Floats,
+        count: int,
+        eligible: Bools | None,
+    ) -> TopLists:
+        lenders, candidates = self.lenders, self.candidates
+        if eligible is not None:
+            candidates = candidates[eligible[candidates]]
+        gain = np.float32(self.borrow) * lenders.share
+        own_weights, lent_weights = weights * (1 - gain * lenders.own), weights * gain
+        starts, seen = left_out.indptr.astype(np.int64), left_out.indices.astype(np.int32)
+        found = TopLists.empty(left_out.shape[0], min(count, self.n_items))
+        for rows in self._blocks(left_out.shape[0] if count else 0):
+            for first, tile in zip(range(rows.start, rows.stop, TILE), tiles_of(rows), strict=True):
+                last = first + tile.shape[1]
+                select(
+                    tile,
+                    dense_product(lenders.members, tile),
+                    lenders.serving,
+                    own_weights,
+                    lent_weights,
+                    candidates,
+                    starts[first : last + 1],
+                    seen,
+                    found.items[first:last],
+                    found.scores[first:last],
+                )
+        return found
+
+    def _blocks(self, rows: int) -> list[slice]:
+        size = max(BLOCK_CELLS // self.n_items // TILE, 1) * TILE
+        return [slice(first, min(first + size, rows)) for first in range(0, rows, size)]
+
+    def _ranked(self, histories: sparse.csr_array) -> Floats:
+        """The ranker's scores, or the items' popularity for a user of whom it can say nothing."""
+        scores = self._scores(histories)
+        unsure = np.flatnonzero(scores[:, self._most_popular] == 0)
+        if len(silent := unsure[~scores[unsure].any(axis=1)]):
+            scores = scores.copy()
+            scores[silent] = self.popularity / self.popularity.sum()
+        return scores
+
+    def _scores(self, histories: sparse.csr_array) -> Floats:
+        with one_thread():
+            given = self.scorer.scores(histories)
+        scores = np.asarray(given.toarray() if sparse.issparse(given) else given, np.float32)  # type: ignore[attr-defined]
+        if scores.shape != histories.shape:
+            raise LtlabError(
+                f"Ranker {self.ranker.name!r} returned scores of shape {scores.shape} "
+                f"for {histories.shape[0]} users and {self.n_items} items."
+            )
+        return scores
+
+    @cached_property
+    def _for_anyone(self) -> Floats:
+        return self._scores(sparse.csr_array((1, self.n_items), dtype=np.float32))
+
+    @cached_property
+    def _most_popular(self) -> int:
+        return int(self.popularity.argmax())
+
+    @property
+    def borrowers(self) -> Bools:
+        """The items that gain from a group."""
+        return self.lenders.serving != NO_GROUP
+
+
+def _tiles(scores: Floats) -> Tiles:
+    return [
+        np.require(scores[first : first + TILE].T, requirements="CW")
+        for first in range(0, len(scores), TILE)
+    ]
+
+
+def _largest_first(items: Ints, amounts: Floats) -> tuple[Ints, Floats]:
+    order = np.argsort(-amounts, kind="stable")[: np.count_nonzero(amounts > 0)]
+    return items[order], amounts[order]

@@ -1,0 +1,55 @@
+"""What each item's score is multiplied by: its trend, its approval and its popularity."""
+
+import numpy as np
+
+from ltlab.arrays import Floats
+from ltlab.contract.fold import Fold
+from ltlab.contract.ranker import Advice
+from ltlab.engine.lists.histories import DAY
+
+PSEUDO_RATINGS = 10
+
+
+def item_weights(fold: Fold, settings: Advice, borrowed: Floats | float = 0.0) -> Floats:
+    """((recent + 0.05) / (n + 2))^trend · approval^approval / n^exponent, for each item.
+
+    In the last term, n counts the `borrowed` interactions too.
+    """
+    weights = np.maximum(fold.popularity + borrowed, 1.0) ** -settings.exponent
+    if settings.trend and fold.times is not None:
+        recent = (recent_counts(fold, settings.trend_days) + 0.05) / (fold.popularity + 2)
+        weights *= (recent / recent.max()) ** settings.trend
+    if settings.approval:
+        weights *= fold.shared(_approval) ** settings.approval
+    return weights.astype(np.float32)
+
+
+def recent_counts(fold: Fold, half_life: float) -> Floats:
+    """Each item's interactions, each halved for every `half_life` days before the fold's end.
+
+    Without times, or with a half-life of 0, these are the plain counts.
+    """
+    if not half_life or fold.times is None or np.isnan(fold.times).all():
+        return fold.popularity.astype(np.float64)
+    return fold.shared(_decayed_counts, half_life)
+
+
+def _decayed_counts(fold: Fold, half_life: float) -> Floats:
+    return np.bincount(fold.items, np.exp2(-fold.shared(_ages) / half_life), fold.n_items)
+
+
+def _ages(fold: Fold) -> Floats:
+    """In days. A row without a time is as old as the median."""
+    assert fold.times is not None
+    # Not the very latest time: one row dated far ahead would make every other ancient.
+    end, middle = np.nanquantile(fold.times, (0.999, 0.5))
+    return np.maximum(end - np.nan_to_num(fold.times, nan=middle), 0) / DAY
+
+
+def _approval(fold: Fold) -> Floats:
+    """The shrunk share of an item's ratings that reach the median, over that of all ratings."""
+    if not fold.explicit:
+        return np.ones(fold.n_items)
+    good = fold.ratings >= np.median(fold.ratings)
+    expected = np.bincount(fold.items, good, fold.n_items) / good.mean()
+    return (expected + PSEUDO_RATINGS) / (fold.popularity + PSEUDO_RATINGS)

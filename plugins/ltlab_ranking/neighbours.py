@@ -1,0 +1,136 @@
+"""Rankers that keep a few weights from each item to its neighbours."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from ltlab.plugin import (
+    Choice,
+    Components,
+    Floats,
+    Fold,
+    Ints,
+    Ranker,
+    State,
+    Stateful,
+    interactions,
+    kernel,
+    largest_products,
+    param,
+)
+from ltlab_ranking.scaling import power, scaled
+
+MOST_PRODUCTS = 3_000_000_000
+"""Beyond about this much work, a busy user links each item to only some of their others."""
+BYTES_PER_WEIGHT = 20
+
+
+@dataclass(frozen=True)
+class Neighbourhoods(Stateful):
+    weights: sparse.csr_array
+    """Items × items: what an item in a history adds to each of its neighbours."""
+
+    def scores(self, histories: sparse.csr_array) -> Floats:
+        scores, weights = np.zeros(histories.shape, np.float32), self.weights
+        _spread(
+            *(histories.indptr, histories.indices, histories.data),
+            *(weights.indptr, weights.indices, weights.data),
+            scores,
+        )
+        return scores
+
+
+class _Neighbours(Ranker):
+    neighbours: int = param(
+        200, "The neighbours kept for each item", ge=1, search=Choice((50, 200, 500))
+    )
+
+    @abstractmethod
+    def factors(self, fold: Fold) -> tuple[Floats, Floats, Floats]:
+        """a, b and c of the weights diag(a) · Xᵀ · diag(b) · X · diag(c)."""
+
+    def fit(self, fold: Fold) -> Neighbourhoods:
+        sources, users, targets = self.factors(fold)
+        matrix = interactions(fold)
+        left = scaled(matrix, users, sources).T.tocsr()
+        # Of a very busy user's items the popular ones stay: the others say least.
+        by_popularity = np.lexsort((fold.item_hashes, -fold.popularity))
+        ranks = np.argsort(by_popularity).astype(np.uint64)
+        right = _at_most(scaled(matrix, columns=targets), ranks, _partners(fold))
+        found = largest_products(left, right, self.neighbours, fold.item_hashes, fold.n_items)
+        return Neighbourhoods(found)
+
+    def restore(self, state: State, registry: Components) -> Neighbourhoods:
+        return Neighbourhoods.from_state(state)
+
+    def cost(self, fold: Fold) -> float:
+        return 4.0 * float(fold.activity @ np.minimum(fold.activity, _partners(fold)))
+
+    def memory(self, fold: Fold) -> float:
+        return float(BYTES_PER_WEIGHT * fold.n_items * min(self.neighbours, fold.n_items))
+
+
+class ItemNeighbours(_Neighbours):
+    """Items that share users with those of the history, by a shrunk cosine."""
+
+    name = "itemknn"
+
+    shrinkage: float = param(
+        10.0, "Added to both items' counts in the cosine", ge=0, search=Choice((0.0, 10.0, 100.0))
+    )
+
+    def factors(self, fold: Fold) -> tuple[Floats, Floats, Floats]:
+        lengths = power(fold.popularity + self.shrinkage, -0.5)
+        return lengths, np.ones(fold.n_users, np.float32), lengths
+
+
+class RandomWalk(_Neighbours):
+    """RP3β: where a walk from the history, to a user and on to an item, ends."""
+
+    name = "rp3"
+    searched_by_default = True
+
+    beta: float = param(
+        0.3,
+        "The walk's chance is divided by the last item's popularity to this power",
+        ge=0,
+        le=2,
+        search=Choice((0.0, 0.3, 0.6)),
+    )
+
+    def factors(self, fold: Fold) -> tuple[Floats, Floats, Floats]:
+        items = fold.popularity
+        return power(items, -1), power(fold.activity, -1), power(items, -self.beta)
+
+
+def _partners(fold: Fold) -> int:
+    return max(MOST_PRODUCTS // max(len(fold), 1), 100)
+
+
+def _at_most(matrix: sparse.csr_array, ranks: Ints, count: int) -> sparse.csr_array:
+    """Of each row, the entries in the `count` columns of lowest rank."""
+    kept = matrix.copy()
+    for row in np.flatnonzero(np.diff(kept.indptr) > count):
+        entries = np.arange(kept.indptr[row], kept.indptr[row + 1])
+        kept.data[entries[np.argsort(ranks[kept.indices[entries]])[count:]]] = 0
+    kept.eliminate_zeros()
+    return kept
+
+
+@kernel
+def _spread(
+    starts: Ints,
+    items: Ints,
+    amounts: Floats,
+    neighbour_starts: Ints,
+    neighbours: Ints,
+    weights: Floats,
+    scores: Floats,
+) -> None:
+    for user in range(len(scores)):
+        for entry in range(starts[user], starts[user + 1]):
+            item, amount = items[entry], amounts[entry]
+            for link in range(neighbour_starts[item], neighbour_starts[item + 1]):
+                scores[user, np.uint64(neighbours[link])] += amount * weights[link]
