@@ -15,7 +15,14 @@ from ltlab.contract.rows import Pairs
 from ltlab.contract.space import ItemSpace
 from ltlab.contract.state import NoState, State, Stateful, state_of
 from ltlab.contract.variables import Features, Variables, standardise
-from ltlab.engine.lists import Histories, fit_ranker, interactions, item_weights, recent_counts
+from ltlab.engine.lists import (
+    Histories,
+    best_unseen,
+    fit_ranker,
+    interactions,
+    item_weights,
+    recent_counts,
+)
 from ltlab.engine.pipeline import FoldSummary, Pipeline, Predictions, fit_predict, group_items
 from ltlab.engine.registry import Registry, hookimpl
 from ltlab.errors import LtlabError
@@ -23,18 +30,8 @@ from ltlab.hashing import derive_seed, mix
 from ltlab.machine import one_thread
 
 __all__ = [
-    "leading_directions",
-    "Advice",
-    "Ranker",
-    "Scorer",
-    "dense_product",
-    "largest_products",
-    "Histories",
-    "fit_ranker",
-    "interactions",
-    "item_weights",
-    "recent_counts",
     "NO_GROUP",
+    "Advice",
     "BiasModel",
     "Bools",
     "Choice",
@@ -46,6 +43,7 @@ __all__ = [
     "FoldSummary",
     "Grouping",
     "Hashes",
+    "Histories",
     "Index",
     "Ints",
     "ItemSpace",
@@ -58,23 +56,33 @@ __all__ = [
     "Predictions",
     "Profile",
     "Range",
+    "Ranker",
     "Registry",
     "RegressorLearner",
     "Role",
+    "Scorer",
     "Several",
     "State",
     "Stateful",
     "Strategy",
     "Variables",
+    "best_unseen",
+    "dense_product",
     "derive_seed",
     "fit_predict",
+    "fit_ranker",
     "group_items",
     "hookimpl",
+    "interactions",
+    "item_weights",
     "kernel",
+    "largest_products",
+    "leading_directions",
     "mix",
     "one_thread",
     "param",
     "ranges",
+    "recent_counts",
     "standardise",
     "starts_of",
     "state_of",

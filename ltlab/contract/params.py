@@ -66,7 +66,7 @@ class Profile:
 class Declaration:
     """What `param` records beyond pydantic's own field."""
 
-    search: Search | Callable[[Profile], Search] | None = None
+    search: Search | Callable[[Profile], Search | None] | None = None
     when: Callable[[Mapping[str, Any]], bool] | None = None
     counts_ratings: bool = False
 
@@ -78,7 +78,7 @@ def param(
     default: Any,
     description: str,
     *,
-    search: Search | Callable[[Profile], Search] | None = None,
+    search: Search | Callable[[Profile], Search | None] | None = None,
     when: Callable[[Mapping[str, Any]], bool] | None = None,
     counts_ratings: bool = False,
     **limits: Any,

@@ -158,18 +158,18 @@ def _largest_products(
     return lengths, columns, values
 
 
-@kernel(inline="always")
+@kernel
 def _is_worse(one: Index, other: Index, sums: Floats, hashes: Hashes) -> bool:
     return sums[one] < sums[other] or (sums[one] == sums[other] and hashes[one] > hashes[other])
 
 
-@kernel(inline="always")
+@kernel
 def _sink(heap: Ints, size: int, sums: Floats, hashes: Hashes) -> None:
     """Restore the heap after its top was replaced."""
     place, column = 0, heap[0]
-    while (child := 2 * place + 1) < size:
-        if child + 1 < size and _is_worse(heap[child + 1], heap[child], sums, hashes):
-            child += 1
+    while 2 * place + 1 < size:
+        left, right = 2 * place + 1, min(2 * place + 2, size - 1)
+        child = right if _is_worse(heap[right], heap[left], sums, hashes) else left
         if not _is_worse(heap[child], column, sums, hashes):
             break
         heap[place] = heap[child]
@@ -177,7 +177,7 @@ def _sink(heap: Ints, size: int, sums: Floats, hashes: Hashes) -> None:
     heap[place] = column
 
 
-@kernel(inline="always")
+@kernel
 def _rise(heap: Ints, place: int, sums: Floats, hashes: Hashes) -> None:
     """Restore a heap that has the worst column on top, after one was put at `place`."""
     column = heap[place]

@@ -13,7 +13,7 @@ class ItemSpace(Component):
 
     kind = "space"
     for_ranking: ClassVar[str | None] = None
-    """The space that takes this one's place as a default in a ranking, if this one needs ratings."""
+    """If this space needs ratings, the one that replaces it as a default in a ranking."""
 
     @abstractmethod
     def vectors(self, fold: Fold) -> Floats:

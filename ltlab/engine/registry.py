@@ -69,7 +69,9 @@ class Registry:
         self.packages: dict[str, str] = {}
         self.extra = tuple(extra)
         if not all(isinstance(one, type) and issubclass(one, Component) for one in self.extra):
-            raise LtlabError("`components` takes classes of strategies, learners, rankers or spaces.")
+            raise LtlabError(
+                "`components` takes classes of strategies, learners, rankers or spaces."
+            )
         self._components: dict[str, type[Component]] = {}
         self._clashes: dict[str, str] = {}
         for entry in sorted(entry_points(group=GROUP), key=lambda entry: entry.value):

@@ -53,7 +53,10 @@ class Ease(Ranker):
     searched_by_default = True
 
     ridge: float = param(
-        10.0, "The penalty on every item's weights", gt=0, search=Choice((1.0, 3.0, 10.0, 30.0, 100.0))
+        10.0,
+        "The penalty on every item's weights",
+        gt=0,
+        search=Choice((1.0, 3.0, 10.0, 30.0, 100.0)),
     )
     dropout: float = param(
         1.0, "A further penalty for each interaction", ge=0, search=Choice((0.1, 0.3, 1.0, 3.0))
@@ -105,7 +108,7 @@ class Ease(Ranker):
     def scoring_cost(self, fold: Fold) -> float:
         if fold.n_items > MOST_DENSE_ITEMS:
             return (self.steps + 1) * len(fold) / 4 + fold.n_items
-        return fold.n_items * (1 + len(fold) / max(np.count_nonzero(fold.activity), 1) / 16)
+        return fold.n_items * (1 + len(fold) / int(np.count_nonzero(fold.activity)) / 16)
 
     def memory(self, fold: Fold) -> float:
         if fold.n_items > MOST_DENSE_ITEMS:

@@ -23,6 +23,9 @@ from ltlab.plugin import (
 )
 from ltlab_ranking.scaling import power, scaled
 
+MOST_FACTORS = 2**24
+"""The size of the largest factor matrix that `svd` chooses by itself."""
+
 
 @dataclass(frozen=True)
 class FoldIn(Stateful):
@@ -102,7 +105,7 @@ class ImplicitAls(Ranker):
 
 @dataclass(frozen=True)
 class Projection(Stateful):
-    """Scores are history · diag(sources) · V · Vᵀ · diag(targets), where `items` is diag(targets) · V."""
+    """Scores are history · diag(sources) · items · itemsᵀ."""
 
     items: Floats
     sources: Floats
@@ -117,7 +120,13 @@ class Spectral(Ranker):
 
     name = "svd"
 
-    rank: int = param(64, "Singular vectors kept", ge=1, le=2048, search=Choice((16, 64, 256)))
+    rank: int = param(
+        0,
+        "Singular vectors kept; 0 for a third of the square root of the interactions",
+        ge=0,
+        le=2048,
+        search=Choice((0, 16, 64, 256)),
+    )
     balance: float = param(
         0.15, "Moves weight from popular targets to popular sources", ge=-1, le=1
     )
@@ -126,7 +135,7 @@ class Spectral(Ranker):
         matrix = scaled(
             interactions(fold), power(fold.activity, -0.5), power(fold.popularity, -0.5)
         )
-        items = leading_directions(matrix, self.rank, fold.seed)
+        items = leading_directions(matrix, self._rank(fold), fold.seed)
         items *= power(fold.popularity, 0.5 - self.balance)[:, None]
         return Projection(items, power(fold.popularity, 2 * self.balance - 1))
 
@@ -134,10 +143,15 @@ class Spectral(Ranker):
         return Projection.from_state(state)
 
     def cost(self, fold: Fold) -> float:
-        return self.rank * (3.0 * len(fold) + (fold.n_users + fold.n_items) * self.rank / 4)
+        rank = self._rank(fold)
+        return rank * (3.0 * len(fold) + (fold.n_users + fold.n_items) * rank / 4)
 
     def scoring_cost(self, fold: Fold) -> float:
-        return fold.n_items * (1 + self.rank / 16)
+        return fold.n_items * (1 + self._rank(fold) / 16)
 
     def memory(self, fold: Fold) -> float:
-        return 15.0 * self.rank * (fold.n_users + fold.n_items)
+        return 15.0 * self._rank(fold) * (fold.n_users + fold.n_items)
+
+    def _rank(self, fold: Fold) -> int:
+        longer = max(np.count_nonzero(fold.popularity), np.count_nonzero(fold.activity))
+        return self.rank or max(min(int(len(fold) ** 0.5 / 3), MOST_FACTORS // int(longer)), 1)

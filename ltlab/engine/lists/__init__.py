@@ -3,7 +3,7 @@
 from ltlab.engine.lists.fitting import fit_ranker, fit_recommender, training_lists
 from ltlab.engine.lists.histories import Histories, interactions
 from ltlab.engine.lists.recommender import Reasons, Recommender
-from ltlab.engine.lists.selection import NO_ITEM, TopLists
+from ltlab.engine.lists.selection import NO_ITEM, TopLists, best_unseen
 from ltlab.engine.lists.settings import Lists
 from ltlab.engine.lists.weights import item_weights, recent_counts
 
@@ -14,6 +14,7 @@ __all__ = [
     "Reasons",
     "Recommender",
     "TopLists",
+    "best_unseen",
     "fit_ranker",
     "fit_recommender",
     "interactions",

@@ -10,8 +10,8 @@ from ltlab.contract.grouping import NO_GROUP, Strategy
 from ltlab.contract.ranker import Ranker, Scorer
 from ltlab.engine.lists.borrowing import Lenders
 from ltlab.engine.lists.histories import Histories
-from ltlab.engine.lists.recommender import Recommender, Tiles
-from ltlab.engine.lists.selection import TopLists
+from ltlab.engine.lists.recommender import Recommender
+from ltlab.engine.lists.selection import Tiles, TopLists
 from ltlab.engine.lists.settings import Lists
 from ltlab.engine.lists.weights import item_weights
 from ltlab.engine.memory import require_memory

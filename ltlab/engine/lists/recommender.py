@@ -15,18 +15,14 @@ from ltlab.contract.ranker import Ranker, Scorer
 from ltlab.contract.state import State, Stateful
 from ltlab.engine.lists.borrowing import Lenders
 from ltlab.engine.lists.histories import Histories
-from ltlab.engine.lists.selection import NO_ITEM, TopLists, select
+from ltlab.engine.lists.selection import NO_ITEM, TILE, Tiles, TopLists, as_tiles, select
 from ltlab.errors import LtlabError
 from ltlab.machine import one_thread
 
-TILE = 64
-"""Users whose lists are made together."""
 BLOCK_CELLS = 2**23
 """About how many scores a ranker is asked for at once."""
 SIMILARITY_SHRINKAGE = 10
 
-Tiles = list[Floats]
-"""The ranker's scores for a block of users, as items × users arrays of `TILE` users."""
 Memo = Callable[[int, Callable[[], Tiles]], Tiles]
 """Given a block's first row and a way to score it, its tiles."""
 
@@ -84,12 +80,19 @@ class Recommender(Stateful):
         matrix = histories.matrix(self.n_items, self.history_days)
         left_out = sparse.csr_array(matrix.shape) if self.keeps_seen else matrix
         return self._best(
-            lambda rows: memo(rows.start, lambda: _tiles(self._ranked(matrix[rows]))),
+            lambda rows: memo(rows.start, lambda: as_tiles(self._ranked(matrix[rows]))),
             left_out,
             self.weights,
             count,
             eligible,
         )
+
+    def scores(self, histories: Histories) -> Floats:
+        """The final scores, users × items, for a few users. Seen items keep theirs."""
+        own = self._ranked(histories.matrix(self.n_items, self.history_days))
+        own_weights, lent_weights = self._split(self.weights)
+        lent = np.vstack((dense_product(self.lenders.members, own.T), np.zeros(len(own))))
+        return own * own_weights + lent[self.lenders.serving].T * lent_weights
 
     def similar(self, items: Ints, count: int, eligible: Bools | None = None) -> TopLists:
         """For each of `items`, those whose scores it raises most, for their popularity.
@@ -102,7 +105,7 @@ class Recommender(Stateful):
         def raised(rows: slice) -> Tiles:
             new = sparse.diags_array((self.popularity[items[rows]] == 0).astype(np.float32))
             probes = own[rows] + new @ self.lenders.of_items(items[rows])
-            return _tiles(self._scores(probes) - self._for_anyone)
+            return as_tiles(self._scores(probes) - self._for_anyone)
 
         weights = (self.popularity + SIMILARITY_SHRINKAGE).astype(np.float32) ** np.float32(-0.5)
         found = self._best(raised, own, weights, count, eligible)
@@ -153,8 +156,7 @@ class Recommender(Stateful):
         lenders, candidates = self.lenders, self.candidates
         if eligible is not None:
             candidates = candidates[eligible[candidates]]
-        gain = np.float32(self.borrow) * lenders.share
-        own_weights, lent_weights = weights * (1 - gain * lenders.own), weights * gain
+        own_weights, lent_weights = self._split(weights)
         starts, seen = left_out.indptr.astype(np.int64), left_out.indices.astype(np.int32)
         found = TopLists.empty(left_out.shape[0], min(count, self.n_items))
         for rows in self._blocks(left_out.shape[0] if count else 0):
@@ -173,6 +175,11 @@ class Recommender(Stateful):
                     found.scores[first:last],
                 )
         return found
+
+    def _split(self, weights: Floats) -> tuple[Floats, Floats]:
+        """The weights of an item's own score, and of its whole group's, which includes its own."""
+        gain = np.float32(self.borrow) * self.lenders.share
+        return weights * (1 - gain * self.lenders.own), weights * gain
 
     def _blocks(self, rows: int) -> list[slice]:
         size = max(BLOCK_CELLS // self.n_items // TILE, 1) * TILE
@@ -210,13 +217,6 @@ class Recommender(Stateful):
     def borrowers(self) -> Bools:
         """The items that gain from a group."""
         return self.lenders.serving != NO_GROUP
-
-
-def _tiles(scores: Floats) -> Tiles:
-    return [
-        np.require(scores[first : first + TILE].T, requirements="CW")
-        for first in range(0, len(scores), TILE)
-    ]
 
 
 def _largest_first(items: Ints, amounts: Floats) -> tuple[Ints, Floats]:

@@ -3,11 +3,17 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from ltlab.arrays import Floats, Ints
 from ltlab.contract.kernels import kernel
 
 NO_ITEM = -1
+TILE = 64
+"""Users whose lists are made together."""
+
+Tiles = list[Floats]
+"""Scores for a block of users, as items × users arrays of `TILE` users."""
 
 
 class TopLists(NamedTuple):
@@ -20,6 +26,25 @@ class TopLists(NamedTuple):
     def empty(cls, lists: int, count: int) -> "TopLists":
         items = np.full((lists, count), NO_ITEM, np.int32)
         return cls(items, np.full((lists, count), -np.inf, np.float32))
+
+
+def as_tiles(scores: Floats) -> Tiles:
+    return [
+        np.require(scores[first : first + TILE].T, np.float32, ("C", "W"))
+        for first in range(0, len(scores), TILE)
+    ]
+
+
+def best_unseen(scores: Floats, weights: Floats, seen: sparse.csr_array, count: int) -> TopLists:
+    """Each row's best of `scores` · `weights` outside that row of `seen`. Lower codes win ties."""
+    found, items = TopLists.empty(len(scores), count), np.arange(len(weights), dtype=np.int32)
+    no_group, weights = np.full_like(items, -1), weights.astype(np.float32)
+    starts, taken = seen.indptr.astype(np.int64), seen.indices.astype(np.int32)
+    for first, tile in zip(range(0, len(scores), TILE), as_tiles(scores), strict=True):
+        rows = slice(first, first + TILE)
+        lists = found.items[rows], found.scores[rows]
+        select(tile, tile, no_group, weights, weights, items, starts[first:], taken, *lists)
+    return found
 
 
 @kernel
@@ -59,7 +84,9 @@ def select(
             continue
         for user in range(users):
             score = final[user]
-            if score > lowest[user] and not _has(seen, seen_starts[user], seen_starts[user + 1], item):
+            if score > lowest[user] and not _has(
+                seen, seen_starts[user], seen_starts[user + 1], item
+            ):
                 place = count - 1
                 while place and best_scores[user, place - 1] < score:
                     best[user, place] = best[user, place - 1]
