@@ -1,24 +1,22 @@
 """`bmf` and `hybrid` against myFM and Surprise, on the same folds and from ratings alone."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+import ltlab
 from benchmarks.harness import cpu_timed, data_path, publish
 from benchmarks.peers import PEERS, fits_in_memory, peer_errors
 from ltlab.data import DataOptions, load
 from ltlab.data.demo import synthetic
-from ltlab.evaluation import (
-    HOLDOUT,
-    Candidate,
-    Experiment,
-    Protocol,
-    compare_pooled,
-    evaluate_candidate,
-)
+from ltlab.engine.candidate import Candidate
 from ltlab.plugin import Floats, Registry
+from ltlab.settings.scoring import Scoring
+from ltlab.tasks.evaluator import Evaluator
+from ltlab.tasks.rating.errors import compare_pooled
 
 FOLDS_RUN = {"ml-100k": 10, "movietweetings": 10, "ml-1m": 1, "book-crossing": 1}
 """How many of each data set's ten folds are scored."""
@@ -34,17 +32,17 @@ def run() -> None:
 def against_peers(names: Iterable[str]) -> None:
     compile_kernels()
     for name in names:
-        experiment, folds = experiment_on(name), range(FOLDS_RUN[name])
+        evaluator, folds = evaluator_on(name), range(FOLDS_RUN[name])
         errors, seconds = {}, {}
         for peer in PEERS:
-            if fits_in_memory(peer, experiment):
-                parts, times = zip(*(peer_errors(peer, experiment, k) for k in folds), strict=True)
+            if fits_in_memory(peer, evaluator):
+                parts, times = zip(*(peer_errors(peer, evaluator, k) for k in folds), strict=True)
                 errors[peer], seconds[peer] = np.concatenate(parts), sum(times)
         for learner in ("bmf", "hybrid"):
-            # A new experiment has an empty cache, so hybrid pays for its own bmf.
-            fresh = Experiment(experiment.data, experiment.protocol, experiment.registry)
+            # A new evaluator has an empty cache, so hybrid pays for its own bmf.
+            fresh = Evaluator.of(evaluator.splits.data, Scoring(), evaluator.registry)
             errors[learner], seconds[learner] = errors_of(fresh, folds, learner, RATINGS_ALONE)
-        tail = in_tail(experiment, folds)
+        tail = in_tail(evaluator, folds)
         rows = [
             {"model": model, "cpu_seconds": seconds[model]}
             | differences(errors[model], errors["myFM"], tail)
@@ -59,41 +57,42 @@ def published_split() -> None:
     data = load(folder / "u1.base", DataOptions(test=str(folder / "u1.test")))
     rows = []
     for learner in ("bmf", "hybrid"):
-        errors, seconds = errors_of(Experiment(data, Protocol(), Registry()), [HOLDOUT], learner)
-        rows.append({"model": learner, "rmse": rmse(errors), "cpu_seconds": seconds})
+        result, seconds = cpu_timed(partial(ltlab.evaluate, data, "ct", learner, jobs=1))
+        rows.append({"model": learner, "rmse": result.metrics["rmse"], "cpu_seconds": seconds})
     publish("accuracy-u1", pd.DataFrame(rows))
 
 
-def experiment_on(name: str) -> Experiment:
-    return Experiment(load(data_path(name)), Protocol(), Registry())
+def evaluator_on(name: str) -> Evaluator:
+    return Evaluator.of(load(data_path(name)), Scoring(), Registry())
 
 
 def compile_kernels() -> None:
-    errors_of(Experiment(synthetic(2_000, 100, 200), Protocol(), Registry()), [0], "hybrid")
+    errors_of(Evaluator.of(synthetic(2_000, 100, 200), Scoring(), Registry()), [0], "hybrid")
 
 
 def errors_of(
-    experiment: Experiment,
+    evaluator: Evaluator,
     folds: Sequence[int],
     learner: str,
     settings: Mapping[str, Any] | None = None,
     strategy: str = "ct",
 ) -> tuple[Floats, float]:
     """The signed errors, fold after fold, and the CPU seconds."""
-    candidate = Candidate.resolve(experiment.registry, strategy, learner, settings)
-    return cpu_timed(lambda: evaluate_candidate(experiment, candidate, folds=folds).errors)
+    candidate = Candidate.resolve(evaluator.registry, strategy, learner, settings)
+    splits = [evaluator.splits.search[number] for number in folds]
+    return cpu_timed(lambda: evaluator.evaluate(candidate, splits).errors)
 
 
-def in_tail(experiment: Experiment, folds: Sequence[int]) -> np.ndarray:
-    rows = np.concatenate([experiment.test_rows(number) for number in folds])
-    return experiment.data.item_counts[experiment.data.items[rows]] <= TAIL
+def in_tail(evaluator: Evaluator, folds: Sequence[int]) -> np.ndarray:
+    items = np.concatenate([evaluator.splits.search[number].test.items for number in folds])
+    return evaluator.splits.data.item_counts[items] <= TAIL
 
 
 def differences(errors: Floats, reference: Floats, tail: np.ndarray) -> dict[str, Any]:
     """RMSE overall and in the tail, and its change from the reference's with a 95% interval."""
     columns = {}
     for name, rows in (("all", slice(None)), ("tail", tail)):
-        change, base = compare_pooled(errors[rows], reference[rows]), rmse(reference[rows])
+        change, base = compare_pooled(errors[rows], reference[rows], "rmse"), rmse(reference[rows])
         middle, low, high = (100 * x / base for x in (change.difference, change.low, change.high))
         columns[name] = f"{rmse(errors[rows]):.4f}"
         columns[f"{name}_change_%"] = f"{middle:+.2f} [{low:+.2f}, {high:+.2f}]"

@@ -6,8 +6,10 @@ import pandas as pd
 
 from benchmarks.harness import cpu_timed, publish
 from benchmarks.shapes import SHAPES
-from ltlab.evaluation import Candidate, Experiment, Protocol
+from ltlab.engine.candidate import Candidate
 from ltlab.plugin import ItemSpace, Learner, Registry, Strategy
+from ltlab.settings.scoring import Scoring
+from ltlab.tasks.evaluator import Evaluator
 
 
 def candidates(registry: Registry) -> dict[str, Candidate]:
@@ -31,7 +33,7 @@ def run() -> None:
     for shape, make in {"compiling": SHAPES["small"], **SHAPES}.items():
         data = make()
         table[shape] = [
-            cpu_timed(partial(Experiment(data, Protocol(), registry).run, candidate, 0))[1]
+            cpu_timed(partial(Evaluator.of(data, Scoring(), registry).test, candidate, "fold 0"))[1]
             for candidate in chosen.values()
         ]
     publish("components", table.drop(columns="compiling"))

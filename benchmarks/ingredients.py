@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from benchmarks.accuracy import RATINGS_ALONE, differences, errors_of, experiment_on, in_tail
+from benchmarks.accuracy import RATINGS_ALONE, differences, errors_of, evaluator_on, in_tail
 from benchmarks.harness import publish
 
 FOLDS_RUN = {"ml-100k": 5, "movietweetings": 2}
@@ -74,12 +74,12 @@ def run() -> None:
 
 def ablate(names: Iterable[str]) -> None:
     for name in names:
-        experiment, folds = experiment_on(name), range(FOLDS_RUN[name])
-        tail = in_tail(experiment, folds)
+        evaluator, folds = evaluator_on(name), range(FOLDS_RUN[name])
+        tail = in_tail(evaluator, folds)
         for table, (learner, usual, variants) in TABLES.items():
-            reference, _ = errors_of(experiment, folds, learner, usual)
+            reference, _ = errors_of(evaluator, folds, learner, usual)
             rows = [{"variant": "defaults"} | differences(reference, reference, tail)]
             for label, settings, strategy in variants:
-                errors, _ = errors_of(experiment, folds, learner, usual | settings, strategy)
+                errors, _ = errors_of(evaluator, folds, learner, usual | settings, strategy)
                 rows.append({"variant": label} | differences(errors, reference, tail))
             publish(f"ingredients-{table}-{name}", pd.DataFrame(rows))

@@ -12,8 +12,8 @@ import pandas as pd
 from scipy import sparse
 
 from benchmarks.harness import RESULTS, cpu_timed
-from ltlab.evaluation import Experiment
 from ltlab.plugin import Floats, Fold, Pairs
+from ltlab.tasks.evaluator import Evaluator
 
 KEPT = RESULTS / "peers"
 RERUN_VARIABLE = "LTLAB_RERUN_PEERS"
@@ -71,15 +71,15 @@ PEERS: dict[str, tuple[Callable[[Fold, Pairs], Floats], str]] = {
 }
 
 
-def fits_in_memory(peer: str, experiment: Experiment) -> bool:
-    return peer != "KNNBaseline" or len(experiment.data.item_catalogue) <= MOST_KNN_ITEMS
+def fits_in_memory(peer: str, evaluator: Evaluator) -> bool:
+    return peer != "KNNBaseline" or len(evaluator.splits.data.item_catalogue) <= MOST_KNN_ITEMS
 
 
-def peer_errors(peer: str, experiment: Experiment, number: int) -> tuple[Floats, float]:
+def peer_errors(peer: str, evaluator: Evaluator, number: int) -> tuple[Floats, float]:
     """A peer's signed errors on one fold and its CPU seconds, kept for the next run."""
     predict, package = PEERS[peer]
-    data, rows, fold = experiment.data, experiment.test_rows(number), experiment.fold(number)
-    pairs = Pairs(data.users, data.items)[rows]
+    split = evaluator.splits.search[number]
+    fold, pairs = split.fold(evaluator.registry), split.pairs
     digest = hashlib.sha256(f"{version(package)} {fold.seed}".encode())
     for column in (fold.users, fold.items, fold.ratings, pairs.users, pairs.items):
         digest.update(column.tobytes())
@@ -90,4 +90,4 @@ def peer_errors(peer: str, experiment: Experiment, number: int) -> tuple[Floats,
         np.savez(unfinished := KEPT / "unfinished.npz", predictions=predictions, seconds=seconds)
         unfinished.replace(path)
     with np.load(path) as kept:
-        return kept["predictions"].clip(*fold.scale) - data.values[rows], float(kept["seconds"])
+        return kept["predictions"].clip(*fold.scale) - split.test.values, float(kept["seconds"])

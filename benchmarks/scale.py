@@ -10,8 +10,10 @@ import pandas as pd
 
 from benchmarks.harness import cpu_timed, publish, run_ltlab
 from benchmarks.shapes import of_size, write_csv
-from ltlab.evaluation import Candidate, Experiment, Protocol
+from ltlab.engine.candidate import Candidate
 from ltlab.plugin import Registry
+from ltlab.settings.scoring import Scoring
+from ltlab.tasks.evaluator import Evaluator
 
 
 def ten_folds() -> pd.DataFrame:
@@ -46,11 +48,11 @@ def one_fold() -> pd.DataFrame:
         ("bmf", (10**5, 10**6)),
     ):
         candidate = Candidate.resolve(registry, "ct", learner)
-        Experiment(of_size(20_000), Protocol(), registry).run(candidate, 0)
+        Evaluator.of(of_size(20_000), Scoring(), registry).test(candidate, "fold 0")
         for ratings in sizes:
-            experiment = Experiment(of_size(ratings), Protocol(), registry)
+            evaluator = Evaluator.of(of_size(ratings), Scoring(), registry)
             tracemalloc.start()
-            _, seconds = cpu_timed(partial(experiment.run, candidate, 0))
+            _, seconds = cpu_timed(partial(evaluator.test, candidate, "fold 0"))
             peak = tracemalloc.get_traced_memory()[1]
             tracemalloc.stop()
             rows.append(

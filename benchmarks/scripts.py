@@ -15,8 +15,10 @@ import ltlab
 from benchmarks.harness import cpu_timed, data_path, publish
 from benchmarks.shapes import SHAPES
 from ltlab.data import Ratings
-from ltlab.evaluation import Candidate, Experiment, Protocol, evaluate_candidate
+from ltlab.engine.candidate import Candidate
 from ltlab.plugin import Fold, Grouping, ItemSpace, Pairs, Registry, Strategy, group_items
+from ltlab.settings.scoring import Scoring
+from ltlab.tasks.evaluator import Evaluator
 
 Peer = Callable[[Fold, Strategy, Pairs], tuple[np.ndarray, float]]
 """Predictions for the pairs, and the CPU seconds that count."""
@@ -129,16 +131,16 @@ def measure(
         if peer is ITEM_KNN and len(data.item_catalogue) > DENSE_ITEMS:
             continue
         candidate = Candidate.resolve(registry, strategy, learner, settings)
-        Experiment(warm_up, Protocol(), registry).run(candidate, 0)
-        experiment = Experiment(data, Protocol(), registry)
-        ours, seconds = cpu_timed(partial(evaluate_candidate, experiment, candidate, folds=folds))
+        Evaluator.of(warm_up, Scoring(), registry).test(candidate, "fold 0")
+        evaluator = Evaluator.of(data, Scoring(), registry)
+        splits = [evaluator.splits.search[number] for number in folds]
+        ours, seconds = cpu_timed(partial(evaluator.evaluate, candidate, splits))
         peer_seconds, errors = 0.0, []
-        for number in folds:
-            fold, rows = experiment.fold(number), experiment.test_rows(number)
-            pairs = Pairs(data.users, data.items)[rows]
+        for split in splits:
+            fold, pairs = split.fold(registry), split.pairs
             predictions, spent = peer(fold, candidate.build(registry).strategy, pairs)
             peer_seconds += spent
-            errors.append(predictions.clip(*fold.scale) - data.values[rows])
+            errors.append(predictions.clip(*fold.scale) - split.test.values)
         yield {
             "data": name,
             "folds": len(folds),

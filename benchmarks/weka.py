@@ -20,7 +20,7 @@ from benchmarks.harness import cpu_timed, data_path, publish
 from ltlab.contract.cache import Cache
 from ltlab.data import DataOptions, Ratings, load
 from ltlab.data.demo import synthetic
-from ltlab.evaluation import Candidate
+from ltlab.engine.candidate import Candidate
 from ltlab.plugin import Bools, Floats, Fold, Grouping, Ints, Pairs, Registry, group_items
 
 CLASSES = {

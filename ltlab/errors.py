@@ -1,7 +1,11 @@
 """Errors that the user can put right."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
+from pathlib import Path
+
+from ltlab.secrets import redact
 
 
 class LtlabError(Exception):
@@ -20,3 +24,17 @@ def unknown(what: str, name: str, known: Iterable[str]) -> LtlabError:
     else:
         hint = f" Choose from: {', '.join(options)}." if options else ""
     return LtlabError(f"Unknown {what} {name!r}.{hint}")
+
+
+@contextmanager
+def reporting_failures(what: str, where: object) -> Iterator[None]:
+    """Databases and servers fail in many ways, and their messages may quote a password."""
+    try:
+        yield
+    except LtlabError:
+        raise
+    except Exception as error:
+        origin = getattr(error.__cause__, "orig", error)  # Optuna hides the database's own words.
+        cause = (str(origin).strip().splitlines() or [type(error).__name__])[0]
+        kind = StoreFailure if isinstance(where, Path) else LtlabError
+        raise kind(redact(f"{what} at {where} failed: {cause}")) from None

@@ -5,13 +5,17 @@ import hashlib
 import numpy as np
 import pandas as pd
 
-from ltlab.arrays import Hashes
+from ltlab.arrays import Hashes, Ints
+
+
+def digest(*parts: object) -> bytes:
+    """A hash of numbers and text, the same in every process."""
+    return hashlib.sha256("\x1f".join(map(str, parts)).encode()).digest()
 
 
 def derive_seed(*parts: object) -> int:
-    """A 31-bit seed from numbers and text, the same in every process."""
-    digest = hashlib.sha256("\x1f".join(map(str, parts)).encode()).digest()
-    return int.from_bytes(digest[:4], "big") >> 1
+    """A 31-bit seed from numbers and text."""
+    return int.from_bytes(digest(*parts)[:4], "big") >> 1
 
 
 def hash_ids(ids: pd.Index) -> Hashes:
@@ -25,3 +29,13 @@ def mix(hashes: Hashes, salt: int | Hashes) -> Hashes:
         mixed ^= mixed >> np.uint64(shift)
         mixed *= np.uint64(factor)
     return mixed ^ (mixed >> np.uint64(31))
+
+
+def stratified_folds(items: Ints, hashes: Hashes, folds: int) -> Ints:
+    """Deal each item's rows round the folds, in the order of their hashes."""
+    shuffled = np.argsort(
+        (items.astype(np.uint64) << np.uint64(32)) | (hashes >> np.uint64(32)), kind="stable"
+    )
+    assignment = np.empty(len(items), dtype=np.int16)
+    assignment[shuffled] = np.arange(len(items)) % folds
+    return assignment

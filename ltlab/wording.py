@@ -1,7 +1,10 @@
 """How numbers and users' text are written, alike in the terminal and in the report."""
 
 import re
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ltlab.store.outcome import Comparison, Finalist
 
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
@@ -37,17 +40,14 @@ def p_value(p: float) -> str:
     return "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
-def tested_measure(objective: str) -> str:
-    """What paired tests between trials compare, whether or not the objective is pooled."""
-    return f"item_{objective.removeprefix('item_')}"
+def interval(low: float | None, high: float | None) -> str:
+    return "–" if low is None else f"{low:+.4f} to {high:+.4f}"
 
 
-def interval(comparison: dict[str, Any]) -> str:
-    if comparison["low"] is None:
-        return "–"
-    return f"{comparison['low']:+.4f} to {comparison['high']:+.4f}"
+def difference(test: "Comparison") -> str:
+    return f"{test.difference:+.4f} (95% {interval(test.low, test.high)}, p {p_value(test.p)})"
 
 
-def roles(entry: dict[str, Any]) -> str:
+def roles(finalist: "Finalist") -> str:
     """The parts that a finalist plays, such as "best, practical best"."""
-    return ", ".join(role.replace("_best", " best").replace("_", " ") for role in entry["roles"])
+    return ", ".join(role.replace("_", " ") for role in finalist.roles)

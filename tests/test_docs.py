@@ -9,12 +9,18 @@ from types import ModuleType
 
 import pytest
 
-from ltlab.search.plan import Planner
-from ltlab.study.config import configure
+from ltlab.search.planner import Planner
+from ltlab.settings.study import configure
+from ltlab.tasks.known import TASKS
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted((ROOT / "docs").glob("*.md"))
 BLOCK = re.compile(r"^```(sh|python|toml)\n(.*?)^```", re.M | re.S)
+
+
+def planner_of(file, registry):
+    config = configure(file, {})
+    return Planner(config, registry, TASKS[config.task or "rating"](config))
 
 
 @pytest.fixture
@@ -39,7 +45,7 @@ def test_examples(page, readers_files, cli, registry, monkeypatch):
         elif language == "toml":
             assert tomllib.loads(source)
             Path("study.toml").write_text(source)
-            Planner(configure("study.toml", {}), registry)
+            planner_of("study.toml", registry)
         else:
             for line in source.replace("\\\n", "").splitlines():
                 program, *arguments = shlex.split(line, comments=True)
@@ -51,7 +57,7 @@ def test_examples(page, readers_files, cli, registry, monkeypatch):
     "file", sorted((ROOT / "studies").glob("*.toml")), ids=lambda file: file.stem
 )
 def test_study_files_are_valid(file, registry):
-    assert Planner(configure(file, {}), registry).learners
+    assert planner_of(file, registry).learners
 
 
 @pytest.mark.parametrize("page", [ROOT / "README.md", *PAGES], ids=lambda page: page.stem)

@@ -9,11 +9,16 @@ import pandas as pd
 from ltlab import data as datasets
 from ltlab.contract.params import Parameters
 from ltlab.data import Ratings
+from ltlab.engine.assignments import check_settings
+from ltlab.engine.candidate import Candidate
 from ltlab.engine.registry import KINDS
-from ltlab.evaluation import Candidate, Evaluation, Experiment, Protocol, evaluate_candidate
-from ltlab.evaluation.settings import check_settings, checked, load_checked
 from ltlab.machine import job_count
-from ltlab.plugin import Component, Features, Learner, Registry, Strategy
+from ltlab.plugin import Component, Features, Registry, Strategy
+from ltlab.settings.checking import checked
+from ltlab.settings.scoring import Scoring
+from ltlab.study.reading import load_checked
+from ltlab.tasks.evaluator import Evaluator
+from ltlab.tasks.task import Evaluation
 
 Data: TypeAlias = str | Path | pd.DataFrame | Ratings
 
@@ -31,29 +36,32 @@ def describe(data: Data = "demo", **options: Any) -> dict[str, Any]:
 def evaluate(
     data: Data = "demo",
     strategy: str = "ct",
-    learner: str = "linear",
+    learner: str | None = None,
     set: Mapping[str, Any] | None = None,
     *,
-    folds: int = 10,
-    split: str = "kfold",
-    seed: int = 0,
-    tail: int | None = None,
     jobs: int | None = None,
     components: Iterable[type[Component]] = (),
-    **options: Any,
+    **flags: Any,
 ) -> Evaluation:
-    """Cross-validate one candidate, or score it on `test=`.
+    """Cross-validate one candidate, or score it on `test=`, beside the task's yardstick.
 
-    `set` fixes parameters, such as `{"ct.alpha": 30}`. `components` adds strategy, learner or space
-    classes that are not installed as a plugin.
+    `set` fixes parameters, such as `{"ct.alpha": 30}`. `components` adds classes that are not
+    installed as a plugin. `flags` are those of the command, such as `folds=5` or `split="time"`.
     """
     registry, jobs = Registry(components), job_count(jobs)
-    used = [registry.find(Strategy, strategy), registry.find(Learner, learner)]
+    scored = flags.keys() & Scoring.model_fields.keys() - {"holdout"}
+    scoring = checked(Scoring, {key: flags.pop(key) for key in scored})
+    ratings = load_checked(data, flags, scoring.task)
+    evaluator = Evaluator.of(ratings, scoring, registry, searching=ratings.given_test is None)
+    task, holdout = evaluator.task, evaluator.splits.holdout
+    learner = learner or task.default_learner
+    used = [registry.find(Strategy, strategy), registry.find(task.kind, learner)]
     settings = check_settings(registry, set or {}, used)
     candidate = Candidate.resolve(registry, strategy, learner, settings)
-    protocol = checked(Protocol, {"folds": folds, "split": split, "seed": seed})
-    experiment = Experiment(load(data, **options), protocol, registry)
-    return evaluate_candidate(experiment, candidate, jobs, tail)
+    splits = [holdout] if holdout else None
+    evaluation = evaluator.evaluate(candidate, splits, jobs)
+    evaluation.baseline = evaluator.evaluate(task.yardstick(registry, settings), splits, jobs)
+    return evaluation
 
 
 def plugins(components: Iterable[type[Component]] = ()) -> pd.DataFrame:

@@ -7,25 +7,25 @@ from typing import TYPE_CHECKING
 
 from ltlab.plugin import Registry
 from ltlab.report import PAGE, export_report, write_report
-from ltlab.store import Ledger
+from ltlab.store import Record
 
 if TYPE_CHECKING:
     from ltlab.tracking.runs import Tracker
 
 
 def publish_report(
-    ledger: Ledger,
+    record: Record,
     registry: Registry,
     tracker: Callable[[], "Tracker"],
     output: str | Path | None,
     export: str | Path | None,
 ) -> Path:
-    with ledger.store.claim(ledger.name):
-        folder = write_report(ledger, registry)
+    with record.home.claim(record.name):
+        folder = write_report(record, registry)
         if output:
             shutil.copyfile(folder / PAGE, output)
         if export:
-            export_report(ledger, Path(export), registry)
-        if ledger.state.get("summary_run_id"):
+            export_report(record, Path(export), registry)
+        if record.mirror_ids().get("summary_run_id"):
             tracker().log_report(folder)
     return Path(output or folder / PAGE)

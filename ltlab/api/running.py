@@ -4,19 +4,21 @@ import tempfile
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ltlab.errors import LtlabError, StoreFailure
-from ltlab.evaluation import Experiment
 from ltlab.machine import job_count
 from ltlab.model import Recipe
 from ltlab.plugin import Registry
-from ltlab.store import Ledger, Trial
-from ltlab.tracking.databases import Servers
+from ltlab.store import Record, Trial
+from ltlab.store.files import discard
+from ltlab.store.setup import Servers
+from ltlab.tasks.evaluator import Evaluator
+from ltlab.tracking.databases import servers_of
 from ltlab.workers.pool import LocalWorkers, Workers
-from ltlab.workers.worker import Setup
+from ltlab.workers.worker import worker_bytes
 
 if TYPE_CHECKING:
     from ltlab.study.runner import Progress
@@ -51,46 +53,52 @@ class Resources:
         return Servers(self.tracking_uri, self.optuna_storage)
 
 
-def run_round(ledger: Ledger, experiment: Experiment, resources: Resources, is_new: bool) -> None:
+def run_round(record: Record, evaluator: Evaluator, resources: Resources, is_new: bool) -> None:
     """Call it with the study's lock held."""
     with ExitStack() as stack:
         try:
             # The workers start first, so that their imports overlap MLflow's.
-            workers = stack.enter_context(closing(_workers(ledger, experiment, resources)))
-            from ltlab.search.sampling import OptunaLog
+            workers = stack.enter_context(closing(_workers(record, evaluator, resources)))
             from ltlab.study.runner import Runner
+            from ltlab.tracking.optuna_log import OptunaLog
             from ltlab.tracking.runs import Tracker
 
-            servers = resources.servers.for_study(ledger)
-            tracker = Tracker(ledger, servers.tracking)
-            optuna_log = stack.enter_context(closing(OptunaLog(ledger, servers.optuna)))
+            servers = servers_of(record, resources.servers)
+            tracker = Tracker(record, servers.tracking)
+            optuna_log = stack.enter_context(closing(OptunaLog(record, servers.optuna)))
             tracker.require_name()
             optuna_log.require_name()
         except LtlabError as error:
             # A wrong address or a name in use leaves nothing behind.
             if is_new and not isinstance(error, StoreFailure):
-                ledger.store.discard(ledger.study_folder if ledger.round == 1 else ledger.folder)
+                discard(record.study_folder if record.round == 1 else record.folder)
             raise
-        runner = Runner(ledger, experiment, workers, tracker, optuna_log, resources.progress)
+        tracker.catch_up(record.trials())
+        optuna_log.catch_up(record.trials())
+
+        def mirror(trial: Trial) -> None:
+            optuna_log.add(replace(trial, run_id=tracker.log_trial(trial)))
+
+        runner = Runner(record, evaluator, workers, mirror, resources.progress)
         deadline = resources.timeout and resources.started + resources.timeout
         completed = runner.search(deadline)
         outcome = runner.conclude()
-    ledger.update_state(outcome=outcome, timed_out=not completed)
+    record.update_state(outcome=outcome, timed_out=not completed)
     tracker.log_outcome(outcome)
     if outcome:
         runner.announce("Saving the model")
-        trial = runner.ended[outcome["practical_best"]]
-        ledger.update_state(model_uri=log_model(ledger, trial, tracker, experiment.registry))
-    if ledger.config["report"]:
+        trial = record.trial(outcome.practical_best)
+        record.links.add({"model_uri": log_model(record, trial, tracker, evaluator.registry)})
+    if record.config.report:
         from ltlab.report import write_report
 
         runner.announce("Writing the report")
-        tracker.log_report(write_report(ledger, experiment.registry))
-    ledger.update_state(finished=True)
+        tracker.log_report(write_report(record, evaluator.registry))
+    record.update_state(finished=True)
 
 
 def log_model(
-    ledger: Ledger, trial: Trial, tracker: "Tracker", registry: Registry, folder: Path | None = None
+    record: Record, trial: Trial, tracker: "Tracker", registry: Registry, folder: Path | None = None
 ) -> str | None:
     """Save a trial's model, in `folder` too if one is given, and return its MLflow URI.
 
@@ -105,18 +113,16 @@ def log_model(
     packages = {"ltlab", *(registry.packages.get(name, "ltlab") for name in names)}
     with tempfile.TemporaryDirectory() as scratch:
         folder = folder or Path(scratch, "model")
-        save_model(Recipe.of(ledger, trial), folder, packages)
+        save_model(Recipe.of(record, trial), folder, packages)
         return tracker.log_model(trial, folder)
 
 
-def _workers(ledger: Ledger, experiment: Experiment, resources: Resources) -> Workers:
-    setup = Setup(
-        experiment.data, experiment.protocol, experiment.registry, resources.cache_mb << 20
-    )
+def _workers(record: Record, evaluator: Evaluator, resources: Resources) -> Workers:
+    evaluator.splits.cache.budget = resources.cache_mb << 20
     if resources.scheduler is None:
-        return LocalWorkers(setup, job_count(resources.jobs, setup.worker_bytes))
+        return LocalWorkers(evaluator, job_count(resources.jobs, worker_bytes(evaluator)))
     try:
         from ltlab.workers.cluster import DaskWorkers
     except ImportError:
         raise LtlabError("--scheduler needs Dask. Install ltlab with its `dask` extra.") from None
-    return DaskWorkers(setup, resources.scheduler, ledger.setup["id"])
+    return DaskWorkers(evaluator, resources.scheduler, record.setup.id)

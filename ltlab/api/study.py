@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ltlab.errors import LtlabError
-from ltlab.store import Ledger, Store, Trial
+from ltlab.store import Record, Store, Trial
+from ltlab.store.files import discard
+from ltlab.store.setup import Servers
 from ltlab.store.summary import overview, summarise
 
 if TYPE_CHECKING:
@@ -26,21 +28,21 @@ Components = Iterable["type[Component]"]
 class Study:
     """Get one from `create_study` or `open_study`."""
 
-    def __init__(self, ledger: Ledger, components: Components = ()) -> None:
-        self.ledger = ledger
+    def __init__(self, store: Store, record: Record, components: Components = ()) -> None:
+        self.store, self.record = store, record
         self._components = tuple(components)
 
     def __repr__(self) -> str:
-        return f"<Study {self.name!r}: {self.status}, {self.ledger.trial_count()} trials>"
+        return f"<Study {self.name!r}: {self.status}, {self.record.trial_count()} trials>"
 
     @property
     def name(self) -> str:
-        return self.ledger.name
+        return self.record.name
 
     @property
     def status(self) -> str:
         """`finished`, `running`, `interrupted`, or `failed` if every trial did."""
-        return self.ledger.status
+        return self.record.status
 
     @property
     def best(self) -> Trial:
@@ -60,41 +62,42 @@ class Study:
             del fields["params"], fields["metrics"]
             return fields | trial.params | trial.metrics
 
-        return pd.DataFrame(map(row, self.ledger.trials()))
+        return pd.DataFrame(map(row, self.record.trials()))
 
     def trial(self, number: int | None = None) -> Trial:
         """A finished trial; by default, the practical best."""
-        trial = self.practical_best if number is None else self.ledger.trial(number)
+        trial = self.practical_best if number is None else self.record.trial(number)
         if trial.score is None:
             raise LtlabError(f"Trial {trial.number} failed: {trial.error}")
         return trial
 
     def summary(self) -> dict[str, Any]:
         """What `ltlab study show --json` prints."""
-        return summarise(self.ledger)
+        return summarise(self.record)
 
     def item_errors(self, trial: int | None = None) -> pd.DataFrame:
         """Per-item errors of a trial; by default, of the practical best."""
-        return self.ledger.item_errors(self.trial(trial))
+        return self.record.results(self.trial(trial))
 
     def compare(self, *trials: int) -> pd.DataFrame:
         """Trials side by side, each tested against the first. By default, each strategy's best."""
         from ltlab.study.comparison import compare_trials
 
-        return compare_trials(self.ledger, trials)
+        return compare_trials(self.record, trials)
 
     def resume(self, trials: int | None = None, **resources: Any) -> Study:
         """Finish the study, or extend it to `trials` in all."""
         from ltlab.api.running import Resources, run_round
         from ltlab.study.rounds import reopen
+        from ltlab.tracking.databases import servers_of
 
         taken = Resources.take_from(resources)
         for key in resources:
             raise LtlabError(f"A resumed study keeps its settings, so it does not take {key!r}.")
-        with self.ledger.writing():
-            taken.servers.for_study(self.ledger)
-            if experiment := reopen(self.ledger, self._registry, trials):
-                run_round(self.ledger, experiment, taken, is_new=False)
+        with self.store.writing(self.record):
+            servers_of(self.record, taken.servers)
+            if evaluator := reopen(self.record, self._registry, trials):
+                run_round(self.record, evaluator, taken, is_new=False)
         return self
 
     def update(self, data: Data, replace: bool = False, **settings: Any) -> Study:
@@ -103,19 +106,20 @@ class Study:
         The earlier round is kept. Data without most of the old ratings needs `replace`.
         """
         from ltlab.api.running import Resources, run_round
-        from ltlab.study.rounds import Round
+        from ltlab.study.rounds import next_round
+        from ltlab.tracking.databases import servers_of
 
-        resources, earlier = Resources.take_from(settings), self.ledger
-        with earlier.writing():
+        resources, earlier = Resources.take_from(settings), self.record
+        with self.store.writing(earlier):
             if self.status != "finished":
                 raise LtlabError(f"Study {self.name!r} has no result: {self._advice()}.")
-            servers = resources.servers.for_study(earlier)
-            planned = Round.after(earlier, settings | {"data": data}, self._registry, replace)
-            self.ledger = planned.store(earlier.store, self.name, servers)
+            servers = servers_of(earlier, resources.servers)
+            draft = next_round(earlier, settings | {"data": data}, self._registry, replace)
+            self.record = draft.store(self.store, self.name, servers)
             try:
-                run_round(self.ledger, planned.experiment, resources, is_new=True)
+                run_round(self.record, draft.evaluator, resources, is_new=True)
             finally:
-                self.ledger = earlier.store.ledger(self.name)
+                self.record = self.store.record(self.name)
         return self
 
     def report(self, output: str | Path | None = None, export: str | Path | None = None) -> Path:
@@ -125,14 +129,14 @@ class Study:
         """
         from ltlab.api.reporting import publish_report
 
-        return publish_report(self.ledger, self._registry, self._tracker, output, export)
+        return publish_report(self.record, self._registry, self._tracker, output, export)
 
     def model(self, trial: int | None = None) -> Predictor:
         """A trial's candidate, by default the practical best, refitted on all the ratings."""
         from ltlab.model import Recipe
         from ltlab.model.recall import fit_or_recall
 
-        return fit_or_recall(Recipe.of(self.ledger, self.trial(trial)), self._registry)
+        return fit_or_recall(Recipe.of(self.record, self.trial(trial)), self._registry)
 
     def export(self, folder: str | Path, trial: int | None = None) -> str:
         """Save a trial as an MLflow model in a new folder, log it, and return its MLflow URI."""
@@ -141,22 +145,22 @@ class Study:
         folder, chosen = Path(folder), self.trial(trial)
         if folder.exists() and (folder.is_file() or any(folder.iterdir())):
             raise LtlabError(f"{folder} already exists. Name a new folder for the model.")
-        if not (uri := log_model(self.ledger, chosen, self._tracker(), self._registry, folder)):
+        if not (uri := log_model(self.record, chosen, self._tracker(), self._registry, folder)):
             raise LtlabError("A saved model cannot load `components=`. Install them as a plugin.")
         return uri
 
     def delete(self, tracking_uri: str | None = None, optuna_storage: str | None = None) -> None:
         """Remove every round, with its runs and artifacts, and free the name."""
-        from ltlab.search.sampling import OptunaLog
-        from ltlab.tracking.databases import Servers
+        from ltlab.tracking.databases import servers_of
+        from ltlab.tracking.optuna_log import OptunaLog
         from ltlab.tracking.runs import Tracker
 
-        with self.ledger.writing():
-            servers = Servers(tracking_uri, optuna_storage).for_study(self.ledger)
-            with closing(OptunaLog(self.ledger, servers.optuna)) as optuna_log:
-                Tracker(self.ledger, servers.tracking).delete()
+        with self.store.writing(self.record):
+            servers = servers_of(self.record, Servers(tracking_uri, optuna_storage))
+            with closing(OptunaLog(self.record, servers.optuna)) as optuna_log:
+                Tracker(self.record, servers.tracking).delete()
                 optuna_log.delete()
-            self.ledger.store.discard(self.ledger.study_folder)
+            discard(self.record.study_folder)
 
     @cached_property
     def _registry(self) -> Registry:
@@ -165,22 +169,22 @@ class Study:
         return Registry(self._components)
 
     def _tracker(self) -> Tracker:
-        from ltlab.tracking.databases import Servers
+        from ltlab.tracking.databases import url_of
         from ltlab.tracking.runs import Tracker
 
-        return Tracker(self.ledger, Servers().url_for(self.ledger, "tracking"))
+        return Tracker(self.record, url_of(self.record, "tracking"))
 
     def _chosen(self, role: str) -> Trial:
-        if not (outcome := self.ledger.state["outcome"]):
-            instead = f"--round {self.ledger.round - 1}" if self.ledger.round > 1 else "--trial N"
+        if not (outcome := self.record.state.outcome):
+            instead = f"--round {self.record.round - 1}" if self.record.round > 1 else "--trial N"
             raise LtlabError(
                 f"Study {self.name!r} has chosen no candidate: {self._advice()}. "
                 f"For an earlier result, pass {instead}."
             )
-        return self.ledger.trial(outcome[role])
+        return self.record.trial(getattr(outcome, role))
 
     def _advice(self) -> str:
-        failed = self.ledger.state["finished"]
+        failed = self.record.state.finished
         return "every trial failed, so create it anew" if failed else "resume it first"
 
 
@@ -202,16 +206,17 @@ def create_study(
     opened.require_free(name)
     from ltlab.api.running import Resources, run_round
     from ltlab.plugin import Registry
-    from ltlab.study.config import configure
-    from ltlab.study.rounds import Round
+    from ltlab.settings.study import configure
+    from ltlab.study.rounds import first_round
+    from ltlab.tracking.databases import or_environment
 
     resources, components = Resources.take_from(settings), tuple(components)
-    planned = Round(configure(config, settings | {"data": data}), Registry(components))
+    draft = first_round(configure(config, settings | {"data": data}), Registry(components))
     with opened.claim(name):
         opened.require_free(name)
-        ledger = planned.store(opened, name, resources.servers.or_environment(opened))
-        run_round(ledger, planned.experiment, resources, is_new=True)
-    return Study(ledger, components)
+        record = draft.store(opened, name, or_environment(resources.servers, opened))
+        run_round(record, draft.evaluator, resources, is_new=True)
+    return Study(opened, record, components)
 
 
 def open_study(
@@ -222,18 +227,19 @@ def open_study(
     components: Components = (),
 ) -> Study:
     """A stored study: its latest round, unless `round` names an earlier one."""
-    return Study(Store(store).ledger(name, round), components)
+    opened = Store(store)
+    return Study(opened, opened.record(name, round), components)
 
 
 def list_studies(store: str | Path | None = None) -> pd.DataFrame:
     """A row for each study in the store."""
     import pandas as pd
 
-    return pd.DataFrame(map(overview, Store(store).ledgers()))
+    return pd.DataFrame(map(overview, Store(store).records()))
 
 
 def compare_studies(*names: str, store: str | Path | None = None) -> pd.DataFrame:
     """Each study's choices side by side. Their data may differ, so nothing is tested."""
     from ltlab.study.comparison import compare_rounds
 
-    return compare_rounds([Store(store).ledger(name) for name in names])
+    return compare_rounds([Store(store).record(name) for name in names])

@@ -17,7 +17,7 @@ import psutil
 from ltlab.errors import LtlabError
 from ltlab.machine import mlflow_environment, versions
 from ltlab.secrets import without_credentials
-from ltlab.store import Ledger, Store
+from ltlab.store import Record, Store
 from ltlab.tracking.view import view_name
 
 HOST = "127.0.0.1"
@@ -34,29 +34,29 @@ def ui(
     Without a name it is the latest study. One that is logged to a tracking server needs no other.
     """
     opened = Store(store)
-    if not (ledgers := [opened.ledger(name)] if name else opened.ledgers()):
+    if not (records := [opened.record(name)] if name else opened.records()):
         raise LtlabError(f"There is no study in {opened.root}. Start with `ltlab study create`.")
-    ledger = ledgers[-1]
-    if (logged_at := ledger.setup["servers"]["tracking"] or "").startswith("http"):
-        yield runs_link(without_credentials(logged_at), ledger)
+    record = records[-1]
+    if (logged_at := record.setup.servers.tracking or "").startswith("http"):
+        yield runs_link(without_credentials(logged_at), record)
         return
 
-    from ltlab.tracking.databases import Servers, sqlite_url
+    from ltlab.tracking.databases import sqlite_url, url_of
 
-    backend = Servers().url_for(ledger, "tracking")
+    backend = url_of(record, "tracking")
     if backend is None and opened.marker.get("mlflow") != versions()["mlflow"]:
         from ltlab.tracking.runs import local_client
 
         local_client(opened)  # Backs the database up before the server would migrate it.
     port = _free_port(port)
     with _server(backend or sqlite_url(opened.mlflow_database), opened, port):
-        yield runs_link(f"http://{HOST}:{port}", ledger)
+        yield runs_link(f"http://{HOST}:{port}", record)
 
 
-def runs_link(address: str, ledger: Ledger) -> str:
-    if (experiment := ledger.state.get("experiment_id")) is None:
+def runs_link(address: str, record: Record) -> str:
+    if (experiment := record.mirror_ids().get("experiment_id")) is None:
         return address
-    view = {"workflowType": "machine_learning", "viewStateShareKey": view_name(ledger)}
+    view = {"workflowType": "machine_learning", "viewStateShareKey": view_name(record)}
     return f"{address.rstrip('/')}/#/experiments/{experiment}/runs?{urlencode(view)}"
 
 

@@ -26,7 +26,9 @@ from ltlab.cli.terminal import note, print_json, print_table, say
 def evaluate(
     data: Annotated[str, typer.Option("--data", metavar="DATA", help=f"{DATA_HELP}.")] = "demo",
     strategy: Annotated[str, typer.Option(metavar="NAME", help="How to group.")] = "ct",
-    learner: Annotated[str, typer.Option(metavar="NAME", help="What to fit.")] = "linear",
+    learner: Annotated[
+        str | None, typer.Option(metavar="NAME", help="What to fit [linear].")
+    ] = None,
     set: Assignments = None,
     predictions: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write them as CSV or Parquet.")
@@ -35,33 +37,21 @@ def evaluate(
     **flags: Any,
 ) -> None:
     """Cross-validate one candidate, and store nothing."""
+    from ltlab.cli.evaluation import evaluation_json, show_evaluation
     from ltlab.data import summary_lines
-    from ltlab.evaluation.scores import MEASURES, by_popularity
 
     terminal.require_writable(predictions, data, *map(flags.get, ("test", "users", "items")))
     settings = assignments(set)
     with redirect_stdout(sys.stderr):  # Plugins may print.
         result = ltlab.evaluate(data, strategy, learner, settings, **flags)
-    experiment, metrics, params = result.experiment, result.metrics, result.candidate.params
-    note([*summary_lines(experiment.data), *experiment.registry.problems])
+    ratings, params = result.splits.data, result.candidate.params
+    note([*summary_lines(ratings), *result.registry.problems])
     note(f"{key} has no effect with the other settings." for key in settings if key not in params)
     if predictions:
         terminal.write_table(result.predictions, predictions)
-    limit = result.buckets.tail_limit
     if json:
-        about = {"strategy": strategy, "learner": learner, "params": params, "tail_limit": limit}
-        return print_json(metrics | about | {"data": experiment.data.origin})
-
-    say(result.candidate.label(experiment.registry), "bold")
-    names = {"head": f"head (over {limit} ratings)", "tail": f"tail (at most {limit})"}
-    print_table(
-        ["items", *(f">{measure}" for measure in MEASURES)],
-        ([names.get(name, name), *values] for name, values in by_popularity(metrics).items()),
-    )
-    say(
-        f"{len(result.rows):,} ratings scored in {result.seconds:.2f} s; "
-        f"{metrics['fallback_share']:.1%} were fallbacks."
-    )
+        return print_json(evaluation_json(result))
+    show_evaluation(result)
 
 
 def list_plugins(

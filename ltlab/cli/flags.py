@@ -45,8 +45,8 @@ READING: Flags = {
     "sheet": (str, "NAME", "The sheet of a workbook."),
 }
 SCORING: Flags = {
-    "folds": (int, "K", "Number of folds [10]."),
-    "split": (str, "kfold|time", "With time, test on the latest 1/K of the ratings [kfold]."),
+    "folds": (int, "K", "Number of random folds [10], or of time windows [3]."),
+    "split": (str, "kfold|time", "All at random, or all by time [a study's holdout is by time]."),
     "seed": (int, "S", "Decides the folds and all else that is random [0]."),
     "tail": (int, "N", "Report items with at most N ratings as the tail."),
 }

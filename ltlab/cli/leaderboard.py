@@ -1,72 +1,64 @@
 """A study's result, in 80 columns."""
 
-from typing import Any
-
 from ltlab.cli.terminal import print_table, say, say_unbroken, study_words
-from ltlab.store import Ledger
+from ltlab.store import Record, Trial
+from ltlab.store.outcome import Choices, Holdout, Move, Outcome, Standings, TopN
 from ltlab.store.trial import leaders, ranked
-from ltlab.wording import compact, interval, p_value, roles, some, tested_measure
+from ltlab.tasks.measures import SEGMENTS, measures_of
+from ltlab.wording import compact, difference, roles, some
 
-Summary = dict[str, Any]
+GAINS = {"total": "The choice", "learner": "Its learner alone", "grouping": "Its grouping"}
 
 
-def show_study(ledger: Ledger, summary: Summary, top: int = 10) -> None:
-    trials = summary["trials"]
-    failed = [trial for trial in trials if trial["error"]]
+def show_study(record: Record, top: int = 10) -> None:
+    trials, state, status = record.trials(), record.state, record.status
+    failed = [trial for trial in trials if trial.error]
     say(
-        f"Study {summary['name']}{f' (round {ledger.round})' if ledger.round > 1 else ''}: "
-        f"{summary['status']}, {some(len(trials), 'trial')}"
+        f"Study {record.name}{f' (round {record.round})' if record.round > 1 else ''}: "
+        f"{status}, {some(len(trials), 'trial')}"
         f"{f', {len(failed):,} failed' if failed else ''}"
-        f"{', stopped at its timeout' if summary['timed_out'] else ''}",
+        f"{', stopped at its timeout' if state.timed_out else ''}",
         "bold",
     )
-    _leaderboard(ledger, summary, top)
+    _leaderboard(record, trials, state.outcome, top)
     for trial in failed[:3]:
-        say(f"Trial {trial['number']} ({trial['label']}) failed: {trial['error']}", "red")
-    if summary["best"]:
-        _choice("Practical best", summary, summary)
-        if grouped := _grouped(summary):
-            _choice("Practical best of the grouped search", grouped, summary)
-        _holdout(summary["holdout"])
-        _top_n(summary["top_n"])
-        _moved(summary["moved"])
-    name = study_words(summary["name"], ledger.store)
-    if summary["status"] == "finished":
-        if (page := ledger.folder / "report" / "report.html").exists():
+        say(f"Trial {trial.number} ({trial.label}) failed: {trial.error}", "red")
+    if outcome := state.outcome:
+        _choice("Practical best", outcome, record, trials)
+        if grouped := _grouped(outcome):
+            _choice("Practical best of the grouped search", grouped, record, trials)
+        _holdout(record, outcome.holdout)
+        _top_n(outcome.top_n)
+        _moved(outcome.moved)
+    name = study_words(record.name, record.home)
+    if status == "finished":
+        if (page := record.folder / "report" / "report.html").exists():
             say_unbroken(f"\nReport: {page}", stderr=True)
         say_unbroken(f"Next:   ltlab ui {name}", stderr=True)
         say_unbroken(f"        ltlab recommend {name} --user ID", stderr=True)
-    elif summary["status"] == "interrupted":
+    elif status == "interrupted":
         say_unbroken(f"\nContinue with: ltlab study resume {name}", stderr=True)
 
 
-def _grouped(summary: Summary) -> Summary | None:
+def _grouped(outcome: Outcome) -> Choices | None:
     """The grouped search's choices, unless they are the whole study's."""
-    grouped = summary["grouped"]
-    return None if grouped and grouped["best"] == summary["best"] else grouped
+    return None if outcome.grouped and outcome.grouped.best == outcome.best else outcome.grouped
 
 
-def _leaderboard(ledger: Ledger, summary: Summary, top: int) -> None:
+def _leaderboard(record: Record, trials: list[Trial], outcome: Outcome | None, top: int) -> None:
     """The leading trials, then the choices and each strategy's best wherever they came."""
-    order = ranked(ledger.trials())
+    order, measures = ranked(trials), measures_of(record.config.task)
     marks: dict[int, list[str]] = {}
-    for prefix, choices in (("", summary), ("grouped ", _grouped(summary))):
-        for role, word in (("best", "best"), ("practical_best", "practical")):
-            if choices and choices[role]:
-                marks.setdefault(choices[role]["number"], []).append(prefix + word)
+    for prefix, choices in (("", outcome), ("grouped ", outcome and _grouped(outcome))):
+        if choices:
+            marks.setdefault(choices.best, []).append(f"{prefix}best")
+            marks.setdefault(choices.practical_best, []).append(f"{prefix}practical")
     shown = {*marks, *(trial.number for trial in [*order[:top], *leaders(order)])}
     rows = [(rank, trial) for rank, trial in enumerate(order, 1) if trial.number in shown]
-    second = "mae" if summary["objective"] == "rmse" else "rmse"
+    objective = record.config.objective
+    second = next(name for name in measures.names if name != objective)
     print_table(
-        [
-            ">rank",
-            ">trial",
-            "candidate",
-            f">{summary['objective']}",
-            f">{second}",
-            ">tail",
-            ">cost",
-        ],
+        [">rank", ">trial", "candidate", f">{objective}", f">{second}", ">tail", ">cost"],
         (
             (
                 rank,
@@ -75,7 +67,7 @@ def _leaderboard(ledger: Ledger, summary: Summary, top: int) -> None:
                 + (f" ← {', '.join(marks[trial.number])}" if trial.number in marks else ""),
                 trial.score,
                 trial.metrics[second],
-                trial.metrics.get("tail.rmse"),
+                trial.metrics.get(measures.in_tail),
                 compact(trial.metrics["cost"]),
             )
             for rank, trial in rows
@@ -83,57 +75,61 @@ def _leaderboard(ledger: Ledger, summary: Summary, top: int) -> None:
         ["bold cyan" if trial.number in marks else None for _, trial in rows],
     )
     say(
-        f"tail: RMSE on items with at most {summary['tail_limit']} ratings. cost: operations.",
+        f"Scored on {record.setup.protocol.search_in_words}. tail: {measures.by_popularity[0]} on "
+        f"items with at most {record.setup.tail_limit} ratings. cost: operations.",
         "dim",
     )
 
 
-def _choice(title: str, choices: Summary, summary: Summary) -> None:
-    chosen = choices["practical_best"]
-    say(f"\n{title}: trial {chosen['number']}, {chosen['label']}", "bold")
-    for rule, verdict in choices["rules"].items():
-        used = " (used)" if rule == summary["config"]["rule"] else ""
-        say(f"Rule {rule}{used} → trial {verdict['trial']}. {verdict['reason']}")
-        if verdict["compared"] != choices["best"]["number"]:
+def _choice(title: str, choices: Choices, record: Record, trials: list[Trial]) -> None:
+    chosen, measures = trials[choices.practical_best], measures_of(record.config.task)
+    say(f"\n{title}: trial {chosen.number}, {chosen.label}", "bold")
+    for rule, verdict in choices.rules.items():
+        used = " (used)" if rule == record.config.rule else ""
+        say(f"Rule {rule}{used} → trial {verdict.trial}. {verdict.reason}")
+        if verdict.compared != choices.best:
             say(
-                f"  Trial {verdict['compared']} minus trial {choices['best']['number']}, in "
-                f"{tested_measure(summary['objective'])} over {verdict['pairs']:,} items:\n"
-                f"  {verdict['difference']:+.4f} (95% {interval(verdict)}), "
-                f"p {p_value(verdict['p'])}"
+                f"  Trial {verdict.compared} minus trial {choices.best}, in "
+                f"{measures.mean_tested(str(record.config.objective))} over "
+                f"{verdict.test.pairs:,} {measures.unit}:\n  {difference(verdict.test)}"
             )
 
 
-def _holdout(holdout: Summary | None) -> None:
+def _holdout(record: Record, holdout: Holdout | None) -> None:
     if not holdout:
         return
-    say(f"\nHoldout: {holdout['ratings']:,} ratings that the search never saw", "bold")
-
-    def row(entry: Summary) -> list[Any]:
-        versus = None if "ei" in entry["roles"] else entry.get("versus_ei", {}).get("rmse")
-        tested = (
-            [f"{versus['difference']:+.4f}", interval(versus), p_value(versus["p"])]
-            if versus
-            else []
-        )
-        return [roles(entry), entry["rmse"], entry["tail.rmse"], *tested]
-
-    print_table(
-        ["", ">rmse", ">tail", ">minus ei", ">95% interval", ">p"], map(row, holdout["rows"])
-    )
+    measures, which = measures_of(record.config.task), record.setup.protocol.holdout_in_words
+    say(f"\nHoldout: {holdout.ratings:,} ratings that the search never saw ({which})", "bold")
+    headline = measures.headline
+    columns = {headline: headline, "tail": measures.in_tail}
+    _standings(holdout, columns | {name: f"{name}.{headline}" for name in SEGMENTS})
+    for part, tests in holdout.gains.items():
+        other = "the same model ungrouped" if part == "grouping" else measures.yardstick
+        if tests:
+            say(f"{GAINS[part]}, minus {other}:")
+            for measure in (name for name in columns.values() if name in tests):
+                nothing = "" if tests[measure].significant else ": nothing significant"
+                say(f"  {measure} {difference(tests[measure])}{nothing}")
 
 
-def _top_n(top_n: Summary | None) -> None:
+def _top_n(top_n: TopN | None) -> None:
     if top_n:
-        say(f"\nTop-{top_n['n']} lists, on the {top_n['on']}", "bold")
-        measures = ("ndcg", "coverage", "tail_share", "gini")
-        rows = ([roles(entry), *map(entry.get, measures)] for entry in top_n["rows"])
-        print_table(["", *(f">{measure}" for measure in measures)], rows)
+        say(f"\nTop-{top_n.n} lists, on the {top_n.on}", "bold")
+        _standings(top_n, {name: name for name in ("ndcg", "coverage", "tail_share", "gini")})
 
 
-def _moved(changes: list[Summary] | None) -> None:
-    if changes:
+def _standings(standings: Standings, columns: dict[str, str]) -> None:
+    rows = ([row.label, *map(row.metrics.get, columns.values())] for row in standings.rows)
+    print_table(["", *(f">{heading}" for heading in columns)], rows)
+    for row in standings.rows:
+        if row.error:
+            say(f"{row.label} ({roles(row)}) failed here: {row.error}", "red")
+
+
+def _moved(moves: list[Move] | None) -> None:
+    if moves:
         say("\nEach strategy's best settings, against the previous round", "bold")
-    for change in changes or []:
-        verb = f"moved from {change['before']} to" if change["moved"] else "stayed at"
-        alone = ", the only value tried" if change["values_tried"] == 1 else ""
-        say(f"{change['parameter']} {verb} {change['after']}{alone}")
+    for move in moves or []:
+        verb = f"moved from {move.before} to" if move.moved else "stayed at"
+        alone = ", the only value tried" if move.values_tried == 1 else ""
+        say(f"{move.parameter} {verb} {move.after}{alone}")

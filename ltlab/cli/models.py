@@ -51,7 +51,7 @@ def predict(
         table = model.predict(pairs, **flags)
     except LtlabError as error:
         # The file may have the unusual column names that the study was given.
-        names = (study.ledger.config["columns"] or "").split(",")[:2]
+        names = (study.record.config.columns or "").split(",")[:2]
         if "columns" in flags or len(names) < 2 or any(map(str.isdecimal, names)):
             raise
         try:
@@ -92,7 +92,7 @@ def recommend(
 
 def _model(study: "ltlab.Study", trial: int | None) -> "Predictor":
     chosen = study.trial(trial)
-    note([*study.ledger.setup["data"]["notes"], f"Model: trial {chosen.number}, {chosen.label}."])
+    note([*study.record.setup.data.notes, f"Model: trial {chosen.number}, {chosen.label}."])
     return study.model(trial)
 
 

@@ -30,7 +30,8 @@ from ltlab.cli.terminal import note, print_json, print_table, say, say_unbroken
 from ltlab.errors import LtlabError, StoreFailure
 from ltlab.store import Store
 from ltlab.store.summary import overview
-from ltlab.wording import interval, p_value, tested_measure
+from ltlab.tasks.measures import MEASURES, measures_of
+from ltlab.wording import interval, p_value
 
 TRIALS: Flags = {"trials": (int, "N", "The budget of trials [100, or the whole grid].")}
 SEARCHING: Flags = {
@@ -100,7 +101,7 @@ def update(
 def list_studies(store: StorePath = None, json: Json = False) -> None:
     """List the studies in the store."""
     opened = Store(store)
-    studies = [overview(ledger) for ledger in opened.ledgers()]
+    studies = [overview(record) for record in opened.records()]
     if json:
         return print_json({"studies": studies})
     if not studies:
@@ -120,7 +121,7 @@ def show(
 ) -> None:
     """Show a study's leaderboard and its choice."""
     study = ltlab.open_study(name, store, round=round)
-    note(study.ledger.setup["data"]["notes"])
+    note(study.record.setup.notes)
     _print(study, json, top)
 
 
@@ -159,7 +160,10 @@ def compare(
         table = ltlab.compare_studies(*names, store=store)
         if json:
             return print_json({"studies": terminal.records(table)})
-        terminal.print_frame(table[["study", "choice", "label", "rmse", "mae", "tail.rmse"]])
+        shown = ["study", "choice", "label", "split"]
+        for measures in MEASURES.values():
+            shown += [name for name in (measures.headline, measures.in_tail) if name in table]
+        terminal.print_frame(table[shown])
         for row in table.drop_duplicates("study").itertuples():
             say(f"{row.study}: {row.ratings:,} ratings of {row.data}; tail ≤ {row.tail_limit}.")
         return say("Studies may differ in data and folds, so no test is made.", "dim")
@@ -168,9 +172,11 @@ def compare(
     rows = terminal.records(study.compare(*map(int, rest)))
     if json:
         return print_json({"trials": rows})
-    measure = tested_measure(study.ledger.config["objective"])
+    config = study.record.config
+    measure = measures_of(config.task).mean_tested(str(config.objective))
     tests = [
-        [f"{row['difference']:+.4f}", interval(row), p_value(row["p_holm"])] for row in rows[1:]
+        [f"{row['difference']:+.4f}", interval(row["low"], row["high"]), p_value(row["p_holm"])]
+        for row in rows[1:]
     ]
     print_table(
         [">trial", "candidate", f">{measure}", ">minus first", ">95% interval", ">p (Holm)"],
@@ -210,7 +216,7 @@ def delete(
     """Delete a study with its runs and artifacts."""
     study = ltlab.open_study(name, store)
     with suppress(typer.Abort):
-        question = f"Delete study {name!r} and its {study.ledger.trial_count()} trials?"
+        question = f"Delete study {name!r} and its {study.record.trial_count()} trials?"
         yes = yes or typer.confirm(question, err=True)
     if not yes:
         raise LtlabError("Nothing was deleted. Answer y, or pass --yes.")
@@ -247,7 +253,7 @@ def _print(study: "ltlab.Study", json: bool, top: int = 5) -> None:
 
     if json:
         return print_json(study.summary())
-    show_study(study.ledger, study.summary(), top)
+    show_study(study.record, top)
 
 
 COMMANDS: dict[str, Callable[..., None]] = {

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ltlab.errors import LtlabError
-from ltlab.store import Store
+from ltlab.store.home import Home
 from ltlab.wording import cell, printable
 
 if TYPE_CHECKING:
@@ -36,9 +36,9 @@ def say_unbroken(text: str, stderr: bool = False) -> None:
     print(printable(text), file=sys.stderr if stderr else sys.stdout, flush=True)
 
 
-def study_words(name: str, store: Store) -> str:
+def study_words(name: str, store: Home) -> str:
     """How another command names this study."""
-    elsewhere = ["--store", str(store.root)] if store.root != Store.usual_root() else []
+    elsewhere = ["--store", str(store.root)] if store.root != Home.usual_root() else []
     return shlex.join([name, *elsewhere])
 
 

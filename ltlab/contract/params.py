@@ -38,6 +38,13 @@ class Several:
 Search = Choice | Range | Several
 
 
+def within(search: Search | None, value: Any) -> Any:
+    """The value, moved into what is searched."""
+    if isinstance(search, Choice):
+        return value if value in search.values else search.values[0]
+    return min(max(value, search.low), search.high) if isinstance(search, Range) else value
+
+
 @dataclass(frozen=True)
 class Profile:
     """The popularity distribution of a typical training fold, to scale search ranges by."""

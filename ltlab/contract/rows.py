@@ -10,8 +10,7 @@ from scipy import sparse
 from ltlab.arrays import Bools, Floats, Hashes, Ints, read_only, starts_of
 from ltlab.contract.cache import Cache
 from ltlab.data import Catalogue
-from ltlab.data.splits import stratified_folds
-from ltlab.hashing import mix
+from ltlab.hashing import mix, stratified_folds
 
 Value = TypeVar("Value")
 

@@ -11,6 +11,7 @@ from ltlab.contract.component import Component
 from ltlab.contract.fold import Components
 from ltlab.contract.params import Declaration, Parameters
 from ltlab.errors import LtlabError
+from ltlab.settings.checking import first_problem
 
 Built = TypeVar("Built", bound=Parameters)
 Chooser = Callable[[str, Declaration, Any], Any]
@@ -98,11 +99,6 @@ def validate(owner: type[Parameters], parameter: str, given: Any) -> Any:
     except ValidationError as error:
         shown = given if isinstance(given, str) else json.dumps(given, default=str)
         raise LtlabError(f"{owner.name}.{parameter}={shown}: {first_problem(error)}.") from None
-
-
-def first_problem(error: ValidationError) -> str:
-    message = error.errors()[0]["msg"].removeprefix("Value error, ").rstrip(".")
-    return message.replace("Input should", "the value should")
 
 
 @cache

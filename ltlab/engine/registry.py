@@ -99,6 +99,12 @@ class Registry:
     def with_role(self, kind: type[Kind], role: Role) -> list[type[Kind]]:
         return [found for found in self.all(kind) if found.role == role]
 
+    def in_role(self, kind: type[Kind], role: Role) -> type[Kind]:
+        """The first component with a role that every study needs."""
+        for found in self.with_role(kind, role):
+            return found
+        raise LtlabError(" ".join([f"No {kind.kind} has the role '{role}'.", *self.problems]))
+
     def find(self, kind: type[Kind], name: str) -> type[Kind]:
         if name in self._clashes:
             raise LtlabError(self._clashes[name])

@@ -7,18 +7,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from ltlab.arrays import Ints
 from ltlab.data import Catalogue, DataOptions, read_pairs
 from ltlab.errors import LtlabError
-from ltlab.evaluation.ranking import top_items
-from ltlab.evaluation.settings import checked
 from ltlab.plugin import NO_GROUP, Pairs, Pipeline
-
-UNKNOWN = ""
-"""The last id of a predictor's catalogues. It has no ratings, and stands for every unknown id."""
+from ltlab.settings.checking import checked
+from ltlab.splits import codes_in
+from ltlab.tasks.rating.lists import top_items
 
 
 @dataclass(frozen=True)
@@ -57,7 +53,9 @@ class Predictor:
             return self.predict(pd.DataFrame({"user": ["-"], "item": ["-"]})).iloc[:0]
         table = read_pairs(pairs, reading.columns, reading)
         times = table["time"].to_numpy(np.float64) if "time" in table else None
-        codes = Pairs(_codes(self.users, table["user"]), _codes(self.items, table["item"]), times)
+        codes = Pairs(
+            codes_in(self.users, table["user"]), codes_in(self.items, table["item"]), times
+        )
         predictions = self.pipeline.predict(codes)
         return table[["user", "item"]].assign(
             prediction=predictions.values, fallback=predictions.fallback
@@ -67,7 +65,7 @@ class Predictor:
         """One prediction, with the original rating, the item's group and the learner's evidence."""
         fold, grouping = self.pipeline.fold, self.pipeline.grouping
         user, item = _tidy(user), _tidy(item)
-        pair = Pairs(_codes(self.users, [user]), _codes(self.items, [item]))
+        pair = Pairs(codes_in(self.users, [user]), codes_in(self.items, [item]))
         user_code, item_code = int(pair.users[0]), int(pair.items[0])
         predicted = self.pipeline.predict(pair)
         rows = slice(*fold.item_starts[item_code : item_code + 2])
@@ -98,7 +96,7 @@ class Predictor:
             raise LtlabError(f"--top must be at least 1, not {top}.")
         popularity = self.pipeline.fold.popularity
         eligible = (popularity > 0) & ((popularity <= self.tail_limit) | (not tail))
-        user_code = _codes(self.users, [_tidy(user)])
+        user_code = codes_in(self.users, [_tidy(user)])
         (items,) = top_items(self.pipeline, user_code, np.flatnonzero(eligible), top)
         predictions = self.pipeline.predict(Pairs(np.repeat(user_code, len(items)), items))
         return self._listing(items).assign(
@@ -115,9 +113,3 @@ class Predictor:
 def _tidy(id: object) -> str:
     """As the readers leave an id."""
     return unicodedata.normalize("NFC", str(id).strip())
-
-
-def _codes(catalogue: Catalogue, ids: pd.Series | list[str]) -> Ints:
-    text = pa.large_string()
-    found = pc.index_in(pa.array(ids, text), value_set=pa.array(catalogue.ids, text))
-    return np.array(found.fill_null(len(catalogue) - 1), dtype=np.int32)

@@ -2,16 +2,14 @@
 
 from collections.abc import Iterator
 from math import hypot
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from ltlab.evaluation.paired import LEVEL
 from ltlab.plugin import Role
 from ltlab.report.evidence import Evidence, groups_items, strategy_setting
 from ltlab.store import Trial
-from ltlab.study.selection import comparison_json
+from ltlab.store.outcome import Comparison
 from ltlab.wording import compact, interval, p_value
 
-Row = dict[str, Any]
 BASELINE = "the bias model"
 
 
@@ -27,24 +25,24 @@ def answers(study: Evidence) -> dict[str, str]:
 
 
 def _problem(study: Evidence) -> Iterator[str]:
-    tail, limit = study.ratings <= study.tail_limit, study.tail_limit
+    tail, limit = study.items["in_tail"].to_numpy(), study.tail_limit
     if tail.all() or not tail.any():
         yield f"This study cannot tell: {'every' if tail.any() else 'no'} tested item has at most"
         yield f"{limit:,} ratings, so there is no head and tail to compare. --tail sets that limit."
         return
-    trial = study.yardstick or study.searched_choice
+    trial = study.each_item or study.searched_choice
     (in_tail, tail_margin), (in_head, head_margin) = (study.pooled(trial, s) for s in (tail, ~tail))
     if in_tail - in_head > hypot(tail_margin, head_margin):
         yield "Yes."
     elif in_tail > in_head:
         yield "Not clearly: the tail's error is higher, but within chance."
     else:
-        yield "No." if study.yardstick else "Not under the chosen candidate."
+        yield "No." if study.each_item else "Not under the chosen candidate."
     yield (
         f"The tail is the {tail.mean():.0%} of items that have at most {limit:,} ratings; they "
         f"hold {study.ratings[tail].sum() / study.ratings.sum():.0%} of all ratings."
     )
-    if study.yardstick:
+    if study.each_item:
         yield f"With a model for each item ({trial.label}),"
     else:
         yield f"No each-item candidate finished. Under {trial.label},"
@@ -64,7 +62,7 @@ def _remedy(study: Evidence) -> Iterator[str]:
     if study.grouped and study.grouped is not searched:
         yield f"The best that does is {_named(study.grouped)}."
     if chosen is not study.best:
-        reason = study.outcome["rules"][study.ledger.config["rule"]]["reason"]
+        reason = study.outcome.rules[str(study.record.config.rule)].reason
         yield f"The lowest error is that of {_named(study.best)}. {reason}"
 
 
@@ -85,16 +83,20 @@ def _grouping_in_words(trial: Trial) -> str:
 
 
 def _gain(study: Evidence) -> Iterator[str]:
-    yield "On the holdout," if study.holdout_rows else "On the folds,"
-    for place, (trial, row) in enumerate(_subjects(study)):
-        errors = row or trial.metrics
-        part = "tail.rmse" if errors.get("tail.rmse") is not None else "rmse"
+    holdout = study.outcome.holdout
+    for prefix, trial in _subjects(study).items():
+        row = holdout and holdout.scored(f"{prefix}practical_best")
+        if holdout and not row:
+            yield f"Trial {trial.number} failed on the holdout, so it has no score there."
+        errors = row.metrics if row else trial.metrics
+        part = "tail.rmse" if "tail.rmse" in errors else "rmse"
         changes = [
             f"{_relative(errors[part] / theirs - 1)} {name}"
-            for name, rival in _rivals(study, trial, row).items()
+            for name, rival in _rivals(study, trial, prefix).items()
             if (theirs := rival.errors[part])
         ]
-        yield f"{'Trial' if place else 'trial'} {trial.number} has an RMSE of {errors['rmse']:.4f}"
+        yield f"On the {'holdout' if row else 'folds'}, trial {trial.number} has an RMSE of"
+        yield f"{errors['rmse']:.4f}"
         yield f"and, in the tail, {errors[part]:.4f}." if part != "rmse" else "over all items."
         if changes:
             yield f"That is {_and(changes)}."
@@ -108,74 +110,60 @@ def _relative(change: float) -> str:
 
 def _certainty(study: Evidence) -> Iterator[str]:
     measure = study.judge.measure
-    if study.holdout_rows:
-        yield f"The holdout has {study.outcome['holdout']['ratings']:,} ratings that the search"
-        yield f"never saw. The tests are on their {measure.upper()}, with 95% intervals."
+    if holdout := study.outcome.holdout:
+        yield f"The holdout is {study.record.setup.protocol.holdout_in_words}: {holdout.ratings:,}"
+        yield f"ratings that the search never saw. The tests are on their {measure.upper()}."
     else:
         yield "No holdout confirms this, and the folds that chose a winner flatter it. The tests"
-        yield f"are on per-item {measure.upper()}, with 95% intervals."
-    for trial, row in _subjects(study):
-        tests = [_tested(other.test, name) for name, other in _rivals(study, trial, row).items()]
+        yield f"are on per-item {measure.upper()}."
+    for prefix, trial in _subjects(study).items():
+        tests = [_tested(one.test, name) for name, one in _rivals(study, trial, prefix).items()]
         yield f"Trial {trial.number} {f'is {_and(tests)}' if tests else 'has nothing to beat'}."
 
 
-def _tested(comparison: Row, other: str) -> str:
-    verdict = f"significantly {'better' if comparison['difference'] < 0 else 'worse'} than"
-    return (
-        f"{verdict if comparison['p'] < LEVEL else 'not significantly different from'} {other} "
-        f"({interval(comparison)}, p {p_value(comparison['p'])}{comparison.get('scope', '')})"
-    )
+def _tested(test: Comparison, other: str) -> str:
+    verdict = f"significantly {'better' if test.lower else 'worse'} than"
+    verdict = verdict if test.significant else "not significantly different from"
+    return f"{verdict} {other} (95% {interval(test.low, test.high)}, p {p_value(test.p)})"
 
 
 def _cost(study: Evidence) -> Iterator[str]:
-    for trial, _ in _subjects(study):
+    for trial in _subjects(study).values():
         yield f"Cross-validating trial {trial.number} took {trial.metrics['seconds']:,.2f} s, at"
         yield f"about {compact(trial.metrics['cost'])} operations a fold."
-    if (alone := study.yardstick) and alone is not study.searched_choice:
+    if (alone := study.twin(study.searched_choice)) and alone is not study.searched_choice:
         yield f"Without grouping, trial {alone.number} takes {compact(alone.metrics['cost'])}."
     if len(study.ranked) > 1:
-        contest = study.outcome["grouped"] or study.outcome
-        yield contest["rules"]["cheapest"]["reason"]
+        contest = study.outcome.grouped or study.outcome
+        yield contest.rules["cheapest"].reason
 
 
-def _subjects(study: Evidence) -> list[tuple[Trial, Row | None]]:
-    """The choice and, if that ran after the search, the search's own; with their holdout rows."""
-    roles = {study.searched_choice.number: "grouped_", study.practical.number: ""}
-    return [
-        (study.trials[number], study.holdout_rows.get(f"{prefix}practical_best"))
-        for number, prefix in reversed(roles.items())
-    ]
+def _subjects(study: Evidence) -> dict[str, Trial]:
+    """The choice and, if that ran after the search, the search's own; by their roles' prefix."""
+    own = {} if study.searched_choice is study.practical else {"grouped_": study.searched_choice}
+    return {"": study.practical} | own
 
 
 class _Rival(NamedTuple):
-    errors: Row
-    test: Row
+    errors: dict[str, float]
+    test: Comparison
 
 
-def _rivals(study: Evidence, trial: Trial, row: Row | None) -> dict[str, _Rival]:
-    """The yardsticks by name: on the holdout if the trial has a `row` there, else on the folds."""
-    if row:
-        names = {"ei": _each_item(study.holdout_rows.get("ei", row), trial), "baseline": BASELINE}
+def _rivals(study: Evidence, trial: Trial, prefix: str) -> dict[str, _Rival]:
+    """The yardsticks by name: on the holdout if there is one, else on the folds."""
+    twin = "the same model without grouping"
+    if not (holdout := study.outcome.holdout):
         return {
-            name: _Rival(study.holdout_rows[role], row[f"versus_{role}"][study.judge.measure])
-            for role, name in names.items()
-            if study.holdout_rows.get(role, row) is not row
+            name: _Rival(other.metrics, study.judge.compare(trial, other))
+            for name, other in ((twin, study.twin(trial)), (BASELINE, study.baseline))
+            if other and other.key != trial.key
         }
-    rivals = {}
-    alone = study.each_item_like(trial) or trial
-    for name, other in ((_each_item(vars(alone), trial), alone), (BASELINE, study.baseline)):
-        if other and other.key != trial.key:
-            test = comparison_json(study.judge.compare(trial, other))
-            scope = f", on {test['pairs']:,} tail items" * (test["pairs"] < len(study.items))
-            rivals[name] = _Rival(other.metrics, test | {"scope": scope})
-    return rivals
-
-
-def _each_item(alone: Row, trial: Trial) -> str:
-    """Only the same model shows what the grouping itself adds."""
-    if alone["model_key"] == trial.model_key:
-        return "the same model without grouping"
-    return f"{alone['label']} (a different model)"
+    row = holdout.scored(f"{prefix}practical_best")
+    return {
+        name: _Rival(other.metrics, row.versus[role][study.judge.measure])
+        for name, role in ((twin, f"{prefix}ei"), (BASELINE, "baseline"))
+        if row and (other := holdout.scored(role)) and other is not row
+    }
 
 
 def _and(parts: list[str]) -> str:

@@ -14,8 +14,8 @@ from matplotlib.scale import FuncScale
 from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
 
 from ltlab.arrays import Floats
-from ltlab.evaluation.scores import EDGES
 from ltlab.report.blocks import Chart
+from ltlab.splits.popularity import EDGES
 from ltlab.wording import compact
 
 # Okabe and Ito's colours without their yellow, then two of Tol's. Markers and dashes differ too.
@@ -94,7 +94,7 @@ def count_scale(axis: Axis, tried: Iterable[float] = ()) -> None:
     axis.axes.set(
         **{f"{name}scale": FuncScale(axis, (_log1p, np.expm1)), f"{name}lim": (low, high)}
     )
-    rounds = np.concatenate([[0], EDGES, EDGES * 1e9])
+    rounds = np.concatenate([EDGES, EDGES[1:] * 1e9])
     for choices in (rounds, np.append(0, rounds[1::3]), np.append(0, rounds[1::9])):
         ticks = choices[(low <= choices) & (choices <= high)]
         if len(ticks) <= MOST_TICKS:

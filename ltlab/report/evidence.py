@@ -1,7 +1,6 @@
 """What a stored study knows, read once for all the sections."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -10,64 +9,45 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from ltlab.arrays import Floats
-from ltlab.contract.cache import Cache
 from ltlab.data import Ratings
-from ltlab.evaluation.paired import LEVEL
 from ltlab.plugin import Registry, Role
-from ltlab.store import Ledger, Trial
+from ltlab.store import Record, Trial
+from ltlab.store.outcome import LEVEL, Outcome
 from ltlab.store.trial import leaders, ranked
-from ltlab.study.selection import Judge, select
-
-KEPT_BYTES = 384 << 20
-
-
-@dataclass(frozen=True)
-class _RecallingLedger(Ledger):
-    """A grid's thousands of tests read the same few columns again and again."""
-
-    cache: Cache = field(default_factory=lambda: Cache(KEPT_BYTES))
-
-    def item_errors(self, trial: Trial, columns: list[str] | None = None) -> Any:
-        """Series by name, which index like the DataFrame that they stand for."""
-
-        def read() -> dict[str, np.ndarray]:
-            table = Ledger.item_errors(self, trial, ["rmse", "mae", "in_tail"])
-            return {name: table[name].to_numpy() for name in table}
-
-        arrays = self.cache.get(self.item_errors_path(trial), read)
-        return {name: pd.Series(arrays[name], copy=False) for name in columns or arrays}
+from ltlab.study.choosing import choose
+from ltlab.tasks.known import judge_of
 
 
 class Evidence:
-    def __init__(self, ledger: Ledger, registry: Registry | None = None) -> None:
-        self.ledger = ledger
+    def __init__(self, record: Record, registry: Registry | None = None) -> None:
+        self.record = record
         self.registry = registry or Registry()
-        self._recalling = _RecallingLedger(ledger.store, ledger.study_folder, ledger.round)
-        self.judge = Judge(self._recalling)
-        self.objective: str = ledger.config["objective"]
-        self.tail_limit: int = ledger.setup["tail_limit"]
-        self.trials = ledger.trials()
+        self.judge = judge_of(record)
+        self.measures = self.judge.measures
+        self.objective = str(record.config.objective)
+        self.tail_limit: int = record.setup.tail_limit
+        self.trials = record.trials()
         self.ranked = ranked(self.trials)
         self.leaders = leaders(self.trials)
-        stored = ledger.state["outcome"]
-        self.provisional = stored is None
+        self.provisional = record.outcome is None
         """Whether the choices are the report's own, from the trials that have ended so far."""
-        self.outcome: dict[str, Any] = stored or (
-            select(self._recalling, self.trials) if self.ranked else {}
-        )
+
+    @cached_property
+    def outcome(self) -> Outcome:
+        return self.record.outcome or choose(self.judge, self.trials)
 
     @property
     def best(self) -> Trial:
-        return self.trials[self.outcome["best"]]
+        return self.trials[self.outcome.best]
 
     @property
     def practical(self) -> Trial:
-        return self.trials[self.outcome["practical_best"]]
+        return self.trials[self.outcome.practical_best]
 
     @cached_property
     def searched_choice(self) -> Trial:
         """The practical best apart from the closing learners, whose gain is not the grouping's."""
-        return self.trials[(self.outcome["grouped"] or self.outcome)["practical_best"]]
+        return self.trials[(self.outcome.grouped or self.outcome).practical_best]
 
     @cached_property
     def grouped(self) -> Trial | None:
@@ -75,37 +55,26 @@ class Evidence:
         return first(filter(groups_items, [self.searched_choice, *self.ranked]))
 
     @cached_property
-    def yardstick(self) -> Trial | None:
-        """The EI trial that the choice is measured against."""
-        chosen = self.searched_choice
-        is_ordinary = chosen.uses_grouping and not chosen.learner_role
-        return self.each_item_like(chosen if is_ordinary else self.grouped or chosen)
+    def each_item(self) -> Trial | None:
+        """The best trial with a model for each item, which shows the long-tail problem."""
+        return first(self.with_role(Role.EACH_ITEM))
 
-    def each_item_like(self, like: Trial) -> Trial | None:
-        """The best EI trial with the same model, or else the same learner, or else any."""
-        return min(
-            self.with_role(Role.EACH_ITEM),
-            key=lambda one: (one.model_key != like.model_key, one.learner != like.learner),
-            default=None,
-        )
+    def twin(self, trial: Trial) -> Trial | None:
+        """The same model without grouping, if the search tried it."""
+        return first(one for one in self.ranked if one.key == trial.twin_key)
 
     @cached_property
     def baseline(self) -> Trial | None:
         return first(one for one in self.ranked if one.learner_role == Role.BASELINE)
 
     @cached_property
-    def holdout_rows(self) -> dict[str, dict[str, Any]]:
-        """Each finalist's holdout scores, by role."""
-        rows = (self.outcome.get("holdout") or {}).get("rows", [])
-        return {role: row for row in rows for role in row["roles"]}
-
-    @cached_property
     def marks(self) -> dict[int, list[str]]:
         """The choices that each chosen trial is."""
         marks: dict[int, list[str]] = {}
-        for prefix, choices in (("", self.outcome), ("grouped ", self.outcome["grouped"])):
-            for role in ("best", "practical_best") if choices else ():
-                marks.setdefault(choices[role], []).append(prefix + role.replace("_", " "))
+        for prefix, choices in (("", self.outcome), ("grouped ", self.outcome.grouped)):
+            if choices:
+                marks.setdefault(choices.best, []).append(f"{prefix}best")
+                marks.setdefault(choices.practical_best, []).append(f"{prefix}practical best")
         return marks
 
     def with_role(self, *roles: Role) -> list[Trial]:
@@ -119,17 +88,17 @@ class Evidence:
         }
 
     def errors(self, trial: Trial, measure: str) -> Floats:
-        """Per-item `rmse`, `mae` or `in_tail`, of any number of trials."""
-        return self._recalling.item_errors(trial, [measure])[measure].to_numpy()
+        """Per-item `rmse`, `mae` or `grouped`, of any number of trials."""
+        return self.judge.column(trial, measure, "items")
 
     def group_ratings(self, trial: Trial) -> Floats:
         """Effective popularity: the training ratings behind each item's model."""
-        return self.ledger.item_errors(trial, ["group_ratings"])["group_ratings"].to_numpy()
+        return self.record.results(trial, ["group_ratings"])["group_ratings"].to_numpy()
 
     @cached_property
     def items(self) -> pd.DataFrame:
-        """`item`, `ratings` and `tested`, which are alike in every trial."""
-        return self.ledger.item_errors(self.best, ["item", "ratings", "tested"])
+        """`item`, `ratings`, `tested` and `in_tail`, which are alike in every trial."""
+        return self.record.results(self.best, ["item", "ratings", "tested", "in_tail"])
 
     @cached_property
     def ratings(self) -> Floats:
@@ -144,12 +113,15 @@ class Evidence:
 
     @property
     def training_share(self) -> float:
-        """The share of all the ratings that a fold trains on."""
-        return self.ledger.setup["fold_ratings"] / self.ledger.setup["data"]["ratings"]
+        """The share of the ratings behind `ratings` that a fold trains on."""
+        setup = self.record.setup
+        if setup.protocol.counts_all_rows:
+            return setup.fold_ratings / setup.data.ratings
+        return 1 - 1 / setup.protocol.folds if setup.protocol.folds else 1.0
 
     @cached_property
     def data(self) -> Ratings:
-        return self.ledger.data()
+        return self.record.data()
 
     def titles(self, ids: Iterable[str]) -> list[str]:
         """Each item's title, or its id where it has none."""

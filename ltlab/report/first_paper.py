@@ -8,7 +8,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FixedLocator, MaxNLocator
 
-from ltlab.evaluation.paired import LEVEL
 from ltlab.plugin import Role
 from ltlab.report import paper_tests
 from ltlab.report.blocks import Block, Chart, Table
@@ -16,6 +15,7 @@ from ltlab.report.drawing import CLOSEST_TICKS, COLOURS, MOST_TICKS, RankBins, c
 from ltlab.report.evidence import Evidence, strategy_setting
 from ltlab.report.paper_tests import Record, Setting, cut, described
 from ltlab.store import Trial
+from ltlab.store.outcome import LEVEL
 
 CORRECTIONS = {"none": "p", "Holm": "p_holm"}
 STRENGTHS = (-0.5, -0.6, -0.7)

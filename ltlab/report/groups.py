@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
 from ltlab.arrays import Ints
-from ltlab.evaluation import Experiment, Protocol
-from ltlab.plugin import NO_GROUP, Fold, Grouping, Strategy, group_items
+from ltlab.engine.candidate import Candidate
+from ltlab.plugin import NO_GROUP, Fold, Grouping, group_items
 from ltlab.report.blocks import Block, Table
 from ltlab.report.evidence import Evidence
+from ltlab.splits import Splits
 from ltlab.store import Trial
 
 MOST_GROUPS = 12
@@ -19,27 +21,26 @@ MOST_ITEMS = 10
 def groups_and_items(study: Evidence) -> Iterator[Block]:
     if trial := study.grouped:
         try:
-            fold, grouping = _rebuilt(study, trial)
+            ids, fold, grouping = _rebuilt(study, trial)
         except Exception as error:  # Its plugin may be gone, or have changed in any way.
             yield f"No groups are listed, as strategy {trial.strategy} cannot be rebuilt: {error}"
         else:
-            yield _groups(study, trial, fold, grouping)
+            yield _groups(study, trial, ids, fold, grouping)
     subject = study.grouped or study.practical
-    if alone := study.each_item_like(subject):
+    if alone := study.twin(subject):
         yield from _helped_and_hurt(study, subject, alone)
 
 
-def _rebuilt(study: Evidence, trial: Trial) -> tuple[Fold, Grouping]:
-    strategy = study.registry.create(Strategy, trial.strategy, trial.params)
-    protocol = Protocol(**{key: study.ledger.config[key] for key in Protocol.model_fields})
-    fold = Experiment(study.data, protocol, study.registry).fold(0)
-    return fold, group_items(fold, strategy)
+def _rebuilt(study: Evidence, trial: Trial) -> tuple[pd.Index, Fold, Grouping]:
+    split = Splits(study.data, study.record.setup.protocol).search[0]
+    fold, parts = Candidate.of(trial).prepare(split, study.registry)
+    return split.catalogues[1].ids, fold, group_items(fold, parts.strategy)
 
 
-def _groups(study: Evidence, trial: Trial, fold: Fold, grouping: Grouping) -> Table:
+def _groups(study: Evidence, trial: Trial, ids: pd.Index, fold: Fold, grouping: Grouping) -> Table:
     def examples(items: Ints) -> str | None:
         most_rated = items[np.argsort(-fold.popularity[items], kind="stable")[:EXAMPLES]]
-        return "; ".join(study.titles(study.data.item_catalogue.ids[most_rated])) or None
+        return "; ".join(study.titles(ids[most_rated])) or None
 
     serving = np.unique(grouping.serving[grouping.serving != NO_GROUP])
     shared = serving[np.diff(grouping.members.indptr)[serving] > 1]
@@ -74,14 +75,13 @@ def _helped_and_hurt(study: Evidence, trial: Trial, alone: Trial) -> Iterator[Ta
     before, after = study.errors(alone, "rmse"), study.errors(trial, "rmse")
     # By RMSE alone, the lists would hold nothing but the luck of items with one rating.
     saved = study.items["tested"].to_numpy() * (before**2 - after**2)
-    caveat = "" if alone.model_key == trial.model_key else ", whose model differs too"
     for name, gains in (("helped", saved), ("hurt", -saved)):
         places = np.argsort(-gains, kind="stable")[:MOST_ITEMS]
         items = study.items.iloc[places[gains[places] > 0]]
         yield Table.of(
             f"items-{name}",
             f"The items that trial {trial.number} {name} most, by their summed squared error, "
-            f"against trial {alone.number} ({alone.label}){caveat}.",
+            f"against trial {alone.number} ({alone.label}).",
             (
                 {"item": item, "title": None if title == item else title, "ratings": ratings}
                 | {"rmse_alone": before[place], "rmse": after[place]}

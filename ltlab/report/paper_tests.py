@@ -12,12 +12,13 @@ import numpy as np
 from scipy.special import stdtr
 
 from ltlab.arrays import Floats
-from ltlab.evaluation import Comparison, holm
 from ltlab.plugin import Role
 from ltlab.report.evidence import Evidence, first, strategy_setting
 from ltlab.store import Trial
+from ltlab.store.outcome import Comparison
 from ltlab.store.trial import ranked
-from ltlab.study.selection import clusters_everything, paper_rival
+from ltlab.tasks.paired import holm
+from ltlab.tasks.rating.rules import clusters_everything, paper_rival
 
 MEASURES = ("rmse", "mae")
 CLUSTERINGS = (Role.CLUSTERED_TAIL, Role.TOTAL_CLUSTERING)
@@ -88,7 +89,7 @@ def against_each_item(study: Evidence, settings: list[Setting], role: Role) -> l
     for alone, trial in ((s.alone, t) for s in settings for t in s.clustered):
         if alone is None or trial.strategy_role != role:
             continue
-        tail = study.errors(trial, "in_tail")
+        tail = study.errors(trial, "grouped")
         for measure in MEASURES:
             before, after = study.errors(alone, measure), study.errors(trial, measure)
             rows.append(
@@ -118,7 +119,7 @@ def choices(study: Evidence, settings: list[Setting]) -> list[Choice]:
     found = []
     for measure, best, rival, test in contests:
         if rival and test:
-            stands, stands_holm = test.worse, replace(test, p=next(corrected)).worse
+            stands, stands_holm = test.higher, replace(test, p=next(corrected)).higher
             found.append(
                 Choice(
                     measure, best, best if stands else rival, best if stands_holm else rival, test

@@ -6,10 +6,10 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from ltlab.arrays import Bools, Floats
-from ltlab.evaluation import Buckets
 from ltlab.report.blocks import Block, Chart, Table
 from ltlab.report.drawing import RankBins, count_scale, look
 from ltlab.report.evidence import Evidence, family, strategy_setting
+from ltlab.splits.popularity import bucket_limits, bucket_of
 from ltlab.wording import compact
 
 FEWEST_ITEMS = 5
@@ -17,7 +17,7 @@ FEWEST_ITEMS = 5
 
 def long_tail(study: Evidence) -> Iterator[Block]:
     curves = {"own ratings": study.own_ratings}
-    cut = ("the tail starts", float((study.ratings > study.tail_limit).sum()))
+    cut = ("the tail starts", float((~study.items["in_tail"]).sum()))
     caption = "Each item's training ratings in a fold."
     if trial := study.grouped:
         curves["after grouping"] = study.group_ratings(trial)
@@ -56,7 +56,7 @@ def popularity_curves(
 
 
 def error_by_popularity(study: Evidence) -> Iterator[Block]:
-    shown = (*study.leaders, study.practical, study.searched_choice, study.yardstick)
+    shown = (*study.leaders, study.practical, study.searched_choice, study.each_item)
     trials = list({trial.number: trial for trial in shown if trial}.values())
     buckets = _buckets(study)
     errors = np.array([[study.pooled(one, items) for items in buckets.values()] for one in trials])
@@ -99,11 +99,11 @@ def _buckets(study: Evidence) -> dict[tuple[int, int], Bools]:
 
     A few items join the next bucket, as their wide interval would flatten every curve.
     """
-    numbers = Buckets(study.items["ratings"].to_numpy(), study.tail_limit).numbers
+    numbers = bucket_of(study.items["ratings"].to_numpy())
     limits: list[tuple[int, int]] = []
     so_far = 0
     for number, items in zip(*np.unique(numbers, return_counts=True), strict=True):
-        low, high = Buckets.limits(number)
+        low, high = bucket_limits(number)
         joins = limits and min(items, so_far) < FEWEST_ITEMS
         limits.append((limits.pop()[0] if joins else low, high))
         so_far += items

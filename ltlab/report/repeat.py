@@ -7,8 +7,8 @@ from typing import Any
 
 from ltlab.report.blocks import Block, Listing, Table
 from ltlab.report.evidence import Evidence
-from ltlab.search.plan import Plan
-from ltlab.store import Ledger
+from ltlab.store import Record
+from ltlab.store.record import as_json
 
 FILE = "study.toml"
 UNNAMED = "RATINGS"
@@ -16,25 +16,27 @@ UNNAMED = "RATINGS"
 
 
 def repeat(study: Evidence) -> Iterator[Block]:
-    origin, *updates = [*study.ledger.earlier_rounds(), study.ledger]
+    origin, *updates = [*study.record.earlier_rounds(), study.record]
     yield f"Save these settings as {FILE}:"
-    settings = {key: value for key, value in origin.config.items() if value not in (None, {}, [])}
+    settings = {
+        key: value for key, value in as_json(origin.config).items() if value not in (None, {}, [])
+    }
     lines = (f"{key} = {_toml(value)}\n" for key, value in settings.items() if key != "report")
     yield Listing("".join(lines), FILE)
 
-    name = f"{study.ledger.name}-again"
-    data = [] if origin.config["data"] else ["--data", UNNAMED]
+    name = f"{study.record.name}-again"
+    data = [] if origin.config.data else ["--data", UNNAMED]
     commands = [["create", name, "--config", FILE, *data]]
     if _was_extended(origin):
-        commands.append(["resume", name, "--trials", str(origin.state["budget"])])
-    for ledger in updates:
-        data = ["--data", ledger.config["data"] or UNNAMED]
-        commands.append(["update", name, *data, "--trials", str(ledger.state["budget"])])
+        commands.append(["resume", name, "--trials", str(origin.state.budget)])
+    for record in updates:
+        data = ["--data", record.config.data or UNNAMED]
+        commands.append(["update", name, *data, "--trials", str(record.state.budget)])
     yield "Then run:"
     yield Listing("\n".join(shlex.join(["ltlab", "study", *words]) for words in commands))
 
-    setup = study.ledger.setup
-    facts = {"data fingerprint": setup["data"]["fingerprint"], **setup["versions"]}
+    setup = study.record.setup
+    facts = {"data fingerprint": setup.data.fingerprint, **setup.versions}
     yield Table.of(
         "versions",
         "The same data, seed and versions give the same trials, whatever the number of workers.",
@@ -42,9 +44,9 @@ def repeat(study: Evidence) -> Iterator[Block]:
     )
 
 
-def _was_extended(ledger: Ledger) -> bool:
-    usual = Plan.from_json(ledger.setup["plan"]).default_budget
-    return ledger.state["budget"] > (ledger.config["trials"] or usual)
+def _was_extended(record: Record) -> bool:
+    usual = record.plan.default_budget
+    return record.state.budget > (record.config.trials or usual)
 
 
 def _toml(value: Any) -> str:

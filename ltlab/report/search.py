@@ -152,7 +152,7 @@ def _importance(study: Evidence) -> Iterator[Block]:
     from ltlab.search.sampling import in_memory
 
     with warnings.catch_warnings(action="ignore"):  # Optuna warns when the scores are all equal.
-        found = get_param_importances(in_memory(study.ledger, trials))
+        found = get_param_importances(in_memory(study.record, trials))
     shares = {name: share for name, share in found.items() if share > 0}
     leading = dict(list(shares.items())[:MOST_PARAMETERS])
 

@@ -21,7 +21,7 @@ from ltlab.report.repeat import repeat
 from ltlab.report.search import accuracy_and_cost, parameters
 from ltlab.report.second_paper import second_paper
 from ltlab.report.standings import choices, failures, leaderboard
-from ltlab.store import Ledger
+from ltlab.store import Record
 from ltlab.store.files import replacing
 
 PAGE = "report.html"
@@ -43,20 +43,20 @@ ALWAYS: dict[str, Section] = {"Failed trials": failures, "Repeat this study": re
 TABLE_FORMATS = {"csv": to_csv, "tex": to_latex}
 
 
-def write_report(ledger: Ledger, registry: Registry | None = None) -> Path:
+def write_report(record: Record, registry: Registry | None = None) -> Path:
     """Store the page, its tables as CSV and its figures as SVG. Returns their folder."""
-    study = Evidence(ledger, registry)
+    study = Evidence(record, registry)
     sections = _sections(study)
     written = _files(sections, ["csv"], ["svg"])
     written[PAGE] = _page(study, sections, written).encode()
-    with replacing(folder := ledger.folder / "report") as draft:
+    with replacing(folder := record.folder / "report") as draft:
         _save(written, draft)
     return folder
 
 
-def export_report(ledger: Ledger, folder: Path, registry: Registry | None = None) -> None:
+def export_report(record: Record, folder: Path, registry: Registry | None = None) -> None:
     """Write the tables as CSV and LaTeX, and the figures as SVG and PDF."""
-    written = _files(_sections(Evidence(ledger, registry)), ["csv", "tex"], ["svg", "pdf"])
+    written = _files(_sections(Evidence(record, registry)), ["csv", "tex"], ["svg", "pdf"])
     try:
         _save(written, folder)
     except OSError as error:
@@ -97,7 +97,7 @@ def _page(
     template = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
     return environment.from_string(template).render(
         study=study,
-        setup=study.ledger.setup,
+        setup=study.record.setup,
         answers=answers(study) if study.ranked else {},
         sections=sections,
         kind=lambda block: type(block).__name__,

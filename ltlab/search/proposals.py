@@ -7,13 +7,13 @@ that the number fixes. So neither the workers' timing nor an interruption can ch
 from collections.abc import Sequence
 from typing import Final
 
-from ltlab.evaluation import Candidate
-from ltlab.plugin import Learner, Registry
-from ltlab.search.plan import Plan
+from ltlab.engine.candidate import Candidate
+from ltlab.plugin import Component, Registry
 from ltlab.search.sampling import Sampler
+from ltlab.settings.study import StudyConfig
 from ltlab.store import Origin, Trial
+from ltlab.store.plan import Plan
 from ltlab.store.trial import searched
-from ltlab.study.config import StudyConfig
 
 WAIT: Final = "wait"
 """The next proposal needs the result of a trial that is still running."""
@@ -22,7 +22,7 @@ WAIT: Final = "wait"
 class Proposer:
     def __init__(self, plan: Plan, config: StudyConfig, registry: Registry, budget: int) -> None:
         self._plan, self._registry, self._budget, self._batch = plan, registry, budget, config.batch
-        self._sampler = Sampler(plan, registry, config.seed)
+        self._sampler = Sampler(plan, registry, config)
         # In a very small budget the closing learners would crowd out the search that they close.
         has_room = budget > 2 * len(plan.closing) or plan.sampler == "grid"
         self._closing = plan.closing if has_room else []
@@ -69,8 +69,11 @@ class Proposer:
     def _best_grouping(self, ended: Sequence[Trial]) -> Candidate:
         """Judged by the learners that fit a model to each group, where the study has any."""
         grouped = [trial for trial in searched(ended) if trial.uses_grouping]
-        per_group = [t for t in grouped if self._registry.find(Learner, t.learner).independent]
-        return candidate_of((per_group or grouped)[0]) if grouped else self._plan.planned[0]
+        per_group = [t for t in grouped if self._is_per_group(t)]
+        return Candidate.of((per_group or grouped)[0]) if grouped else self._plan.planned[0]
+
+    def _is_per_group(self, trial: Trial) -> bool:
+        return getattr(self._registry.find(Component, trial.learner), "independent", False)
 
 
 def describe(candidate: Candidate, registry: Registry, number: int, origin: Origin) -> Trial:
@@ -85,11 +88,8 @@ def describe(candidate: Candidate, registry: Registry, number: int, origin: Orig
         params=dict(candidate.params),
         key=candidate.key(registry),
         model_key=candidate.model_key(registry),
+        twin_key=candidate.twin(registry).key(registry),
         strategy_role=None if learner.ignores_grouping else strategy.role,
         learner_role=learner.role,
         uses_grouping=not learner.ignores_grouping,
     )
-
-
-def candidate_of(trial: Trial) -> Candidate:
-    return Candidate(trial.strategy, trial.learner, trial.params)

@@ -1,4 +1,4 @@
-"""Optuna: sampling the next candidate, and keeping the study in Optuna's storage."""
+"""Sampling the next candidate with Optuna."""
 
 import json
 import warnings
@@ -6,7 +6,7 @@ from collections.abc import Container, Sequence
 from contextlib import suppress
 from datetime import datetime
 from math import log10
-from typing import Any
+from typing import Any, Literal
 
 import optuna
 from optuna.distributions import (
@@ -18,14 +18,14 @@ from optuna.distributions import (
 from optuna.trial import FrozenTrial, TrialState
 
 from ltlab.contract.params import Declaration
+from ltlab.engine.candidate import Candidate
 from ltlab.errors import LtlabError
-from ltlab.evaluation import Candidate
 from ltlab.hashing import derive_seed
 from ltlab.plugin import Choice, Range, Registry, Several
-from ltlab.search.plan import Plan
-from ltlab.search.space import Space
-from ltlab.store import Ledger, Trial
-from ltlab.tracking.databases import opened_safely, reporting_failures
+from ltlab.settings.study import StudyConfig
+from ltlab.store import Record, Trial
+from ltlab.store.plan import Plan, Space
+from ltlab.tasks.measures import measures_of
 
 optuna.logging.set_verbosity(optuna.logging.ERROR)
 
@@ -38,9 +38,9 @@ RANDOM_ATTEMPTS = 300
 class Sampler:
     """Proposes as a function of the seed, the trial's number and the results it is shown."""
 
-    def __init__(self, plan: Plan, registry: Registry, seed: int) -> None:
-        self._plan, self._registry, self._seed = plan, registry, seed
-        self._study = optuna.create_study()
+    def __init__(self, plan: Plan, registry: Registry, config: StudyConfig) -> None:
+        self._plan, self._registry, self._seed = plan, registry, config.seed
+        self._study = optuna.create_study(direction=direction(config.task))
         self._told = 0
 
     def propose(
@@ -83,73 +83,21 @@ class Sampler:
         names = choose("strategy", None, None), choose("learner", None, None)
         candidate = Candidate.resolve(registry, *names, fixed, choose)
         # What the learner ignores goes back to its default, so that it does not seem to matter.
-        essence = candidate.essence(registry)
-        strategy = essence.get("strategy", self._plan.planned[0].strategy)
-        return Candidate.resolve(registry, strategy, candidate.learner, fixed | essence)
+        relevant = candidate.relevant_params(registry)
+        strategy = relevant.get("strategy", self._plan.planned[0].strategy)
+        return Candidate.resolve(registry, strategy, candidate.learner, fixed | relevant)
 
 
-class OptunaLog:
-    """The study in Optuna's storage. Only ended trials are written, each in one transaction."""
-
-    def __init__(self, ledger: Ledger, url: str | None) -> None:
-        self._ledger, self._url = ledger, url
-        self._space = Plan.from_json(ledger.setup["plan"]).space
-        with self._failures():
-            self._storage = (
-                optuna.storages.RDBStorage(url)
-                if url
-                else opened_safely(
-                    ledger.store, "optuna", optuna.storages.RDBStorage, _upgrade_database
-                )
-            )
-
-    def require_name(self) -> None:
-        """The study's name must be free in the storage, or already the study's own."""
-        with self._failures(), suppress(KeyError):
-            study = optuna.load_study(study_name=_study_name(self._ledger), storage=self._storage)
-            owner = study.user_attrs.get("ltlab.id")
-            # A study of ours that was killed at birth has neither an owner nor trials.
-            if owner != self._ledger.setup["id"] and (owner or study.trials):
-                raise LtlabError(f"Optuna already has another study named {study.study_name!r}.")
-
-    def catch_up(self, trials: Sequence[Trial]) -> None:
-        """Create or find the study, and add the trials that it lacks."""
-        with self._failures():
-            self._study = optuna.create_study(
-                storage=self._storage, study_name=_study_name(self._ledger), load_if_exists=True
-            )
-            self._study.set_user_attr("ltlab.id", self._ledger.setup["id"])
-            present = len(self._study.get_trials(deepcopy=False))
-        for trial in trials[present:]:
-            self.add(trial)
-
-    def add(self, trial: Trial) -> None:
-        with self._failures():
-            self._study.add_trial(frozen(trial, self._space))
-
-    def delete(self) -> None:
-        with self._failures():
-            for ledger in (*self._ledger.earlier_rounds(), self._ledger):
-                with suppress(KeyError):
-                    name = _study_name(ledger)
-                    study = optuna.load_study(study_name=name, storage=self._storage)
-                    if study.user_attrs.get("ltlab.id") == ledger.setup["id"]:
-                        optuna.delete_study(study_name=name, storage=self._storage)
-
-    def close(self) -> None:
-        self._storage.remove_session()
-        self._storage.engine.dispose()
-
-    def _failures(self) -> Any:
-        return reporting_failures("The Optuna storage", self._url or self._ledger.store.root)
-
-
-def in_memory(ledger: Ledger, trials: Sequence[Trial]) -> optuna.Study:
+def in_memory(record: Record, trials: Sequence[Trial]) -> optuna.Study:
     """The trials as an Optuna study, for its analyses."""
-    space = Plan.from_json(ledger.setup["plan"]).space
-    study = optuna.create_study()
+    space = record.plan.space
+    study = optuna.create_study(direction=direction(record.config.task))
     study.add_trials(frozen(trial, space) for trial in trials)
     return study
+
+
+def direction(task: str | None) -> Literal["minimize", "maximize"]:
+    return "maximize" if measures_of(task).maximise else "minimize"
 
 
 def frozen(trial: Trial, space: Space) -> FrozenTrial:
@@ -205,11 +153,3 @@ def _suggest(asked: optuna.Trial, name: str, bounds: Range) -> float:
     stepped = float(f"{10 ** (round(STEPS_PER_DECADE * log10(value)) / STEPS_PER_DECADE):.2g}")
     stepped = min(max(stepped, bounds.low), bounds.high)
     return round(stepped) if isinstance(value, int) else stepped
-
-
-def _study_name(ledger: Ledger) -> str:
-    return ledger.name if ledger.round == 1 else f"{ledger.name} (round {ledger.round})"
-
-
-def _upgrade_database(url: str) -> None:
-    optuna.storages.RDBStorage(url, skip_compatibility_check=True).upgrade()

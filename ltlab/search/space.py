@@ -2,15 +2,13 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict
 from typing import Any
 
 from ltlab.contract.params import Parameters, Search
+from ltlab.engine.assignments import check_value
 from ltlab.errors import LtlabError
-from ltlab.evaluation.settings import check_value
-from ltlab.plugin import Choice, Profile, Range, Registry, Several
-
-Space = dict[str, Search]
+from ltlab.plugin import Choice, Profile, Range, Registry
+from ltlab.store.plan import Space
 
 
 def declared_space(owners: Iterable[type[Parameters]], profile: Profile) -> Space:
@@ -44,25 +42,3 @@ def parse_search(registry: Registry, key: str, given: Any) -> Search:
     if low > high or (log and low <= 0):
         raise LtlabError(f"The range of {key} needs low ≤ high, and 0 < low if it is logarithmic.")
     return Range(low, high, log)
-
-
-def within(search: Search | None, value: Any) -> Any:
-    """The value, moved into what is searched."""
-    if isinstance(search, Choice):
-        return value if value in search.values else search.values[0]
-    return min(max(value, search.low), search.high) if isinstance(search, Range) else value
-
-
-def space_to_json(space: Space) -> dict[str, Any]:
-    return {key: asdict(search) for key, search in space.items()}
-
-
-def space_from_json(stored: Mapping[str, Any]) -> Space:
-    def search(fields: Mapping[str, Any]) -> Search:
-        if "values" in fields:
-            return Choice(tuple(fields["values"]))
-        if "each" in fields:
-            return Several(Range(**fields["each"]), fields["count"], fields["ordered"])
-        return Range(**fields)
-
-    return {key: search(fields) for key, fields in stored.items()}

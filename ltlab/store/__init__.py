@@ -1,7 +1,7 @@
-"""The store on disk. It needs only the standard library, so that listing and showing are quick."""
+"""The store on disk. It loads no numerical library, so that listing and showing are quick."""
 
-from ltlab.store.ledger import Ledger
+from ltlab.store.record import Record
 from ltlab.store.store import Store
-from ltlab.store.trial import Origin, Trial
+from ltlab.store.trial import Origin, Status, Trial
 
-__all__ = ["Ledger", "Origin", "Store", "Trial"]
+__all__ = ["Origin", "Record", "Status", "Store", "Trial"]

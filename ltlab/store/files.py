@@ -48,3 +48,11 @@ def read_json(path: Path) -> Any:
         return json.loads(path.read_bytes())
     except ValueError as error:
         raise LtlabError(f"{path} is damaged: {error}.") from None
+
+
+def discard(folder: Path) -> None:
+    """Remove a study or a round. The rename makes it vanish at once, even if we are killed."""
+    doomed = folder.with_name(f".deleted-{folder.name}")
+    remove(doomed)
+    folder.rename(doomed)
+    remove(doomed)

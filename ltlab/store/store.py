@@ -1,87 +1,35 @@
-"""The folder that holds the studies, and the MLflow and Optuna databases."""
+"""The studies in a store: finding, adding and removing their rounds."""
 
 import contextlib
-import hashlib
-import os
-import re
-import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
-
-from filelock import FileLock, Timeout
 
 from ltlab.errors import LtlabError, unknown
-from ltlab.store.files import read_json, remove, replacing, write_json
-from ltlab.store.ledger import Ledger
+from ltlab.store.files import replacing
+from ltlab.store.home import Home
+from ltlab.store.record import Record
 
-FORMAT = 1
 LONGEST_NAME = 200
-# MLflow stores these as absolute addresses.
-ARTIFACT_COLUMNS = {
-    "runs": "artifact_uri",
-    "experiments": "artifact_location",
-    "logged_models": "artifact_location",
-}
 
 
-class Store:
-    """Opening a store creates nothing. It refuses a newer format, and follows a move."""
-
-    def __init__(self, path: str | Path | None = None) -> None:
-        self.root = Path(path).expanduser().resolve() if path else self.usual_root()
-        if self.root.exists() and not self.root.is_dir():
-            raise LtlabError(f"The store {self.root} is a file, not a folder.")
-        marker = self.marker
-        if marker.get("format", FORMAT) > FORMAT:
-            raise LtlabError(
-                f"The store {self.root} has format {marker['format']}, and this ltlab reads up to "
-                f"{FORMAT}. Upgrade ltlab to open it."
-            )
-        if marker and marker["artifacts"] != self.artifacts.as_uri():
-            with contextlib.suppress(PermissionError):  # A read-only copy can still be shown.
-                self._follow_move()
-
-    @staticmethod
-    def usual_root() -> Path:
-        return Path(os.environ.get("LTLAB_STORE") or "mlruns").expanduser().resolve()
-
-    @property
-    def artifacts(self) -> Path:
-        return self.root / "artifacts"
-
-    @property
-    def mlflow_database(self) -> Path:
-        return self.root / "mlflow.db"
-
-    @property
-    def marker(self) -> dict[str, Any]:
-        """The format, the artifacts' address, and the library versions that wrote the databases."""
-        path = self.root / "ltlab.json"
-        return read_json(path) if path.exists() else {}
-
-    def update_marker(self, **changes: Any) -> None:
-        """Call it inside `maintenance`."""
-        first = {"format": FORMAT, "artifacts": self.artifacts.as_uri()}
-        write_json(self.root / "ltlab.json", first | self.marker | changes)
-
-    def ledgers(self) -> list[Ledger]:
+class Store(Home):
+    def records(self) -> list[Record]:
         """The latest round of each study, oldest study first."""
         folders = [first.parent for first in (self.root / "studies").glob("[!.]*/round-1")]
-        return sorted(map(self._latest, folders), key=lambda ledger: ledger.setup["created"])
+        return sorted(map(self._latest, folders), key=lambda record: record.setup.created)
 
-    def ledger(self, name: str, round: int | None = None) -> Ledger:
+    def record(self, name: str, round: int | None = None) -> Record:
         if not self.has(name):
-            if names := [ledger.name for ledger in self.ledgers()]:
+            if names := [record.name for record in self.records()]:
                 raise unknown("study", name, names)
             raise LtlabError(f"Unknown study {name!r}: there are none in {self.root}.")
-        latest = self._latest(self._folder(name))
+        latest = self._latest(self.folder_of(name))
         if round is not None and not 1 <= round <= latest.round:
             raise LtlabError(f"Study {name!r} has rounds 1 to {latest.round}, not {round}.")
-        return Ledger(self, latest.study_folder, round or latest.round)
+        return Record(self, latest.study_folder, round or latest.round)
 
     def has(self, name: str) -> bool:
-        return (self._folder(name) / "round-1").exists()
+        return (self.folder_of(name) / "round-1").exists()
 
     def require_free(self, name: str) -> None:
         if not name.strip() or len(name) > LONGEST_NAME or not name.isprintable():
@@ -96,70 +44,21 @@ class Store:
     @contextlib.contextmanager
     def adding_round(self, name: str) -> Iterator[Path]:
         """A draft folder that becomes the study's next round. Call it inside `claim`."""
-        with self.maintenance():
-            self.update_marker()
-        number = self.ledger(name).round + 1 if self.has(name) else 1
-        self._folder(name).mkdir(parents=True, exist_ok=True)
-        with replacing(self._folder(name) / f"round-{number}") as draft:
-            (draft / "trials").mkdir(parents=True)
+        self.mark_format()
+        number = self.record(name).round + 1 if self.has(name) else 1
+        self.folder_of(name).mkdir(parents=True, exist_ok=True)
+        with replacing(self.folder_of(name) / f"round-{number}") as draft:
             yield draft
 
-    def discard(self, folder: Path) -> None:
-        """Remove a study or a round. The rename makes it vanish at once, even if we are killed."""
-        doomed = folder.with_name(f".deleted-{folder.name}")
-        remove(doomed)
-        folder.rename(doomed)
-        remove(doomed)
-
     @contextlib.contextmanager
-    def claim(self, name: str) -> Iterator[None]:
-        """Be the one process that works on a study. The system frees the lock if it dies."""
-        lock = self._lock(self._folder(name).name)
-        try:
-            lock.acquire(timeout=0.5)  # `is_busy` takes it for a moment.
-        except Timeout:
-            raise LtlabError(f"Another process is running study {name!r}.") from None
-        try:
+    def writing(self, record: Record) -> Iterator[None]:
+        """Hold the study's lock, and check that no one updated or deleted it meanwhile."""
+        with self.claim(record.name):
+            if self.record(record.name).round != record.round:
+                raise LtlabError(
+                    f"Round {record.round} of {record.name!r} is no longer its latest."
+                )
             yield
-        finally:
-            lock.release()
 
-    def is_busy(self, name: str) -> bool:
-        try:
-            with self._lock(self._folder(name).name).acquire(timeout=0):
-                return False
-        except OSError as error:  # Without the right to write, no one runs it from here.
-            return isinstance(error, Timeout)
-
-    def maintenance(self) -> FileLock:
-        """The lock for what studies share: the marker, and creating or migrating a database."""
-        return self._lock("store")
-
-    def _lock(self, name: str) -> FileLock:
-        (self.root / "locks").mkdir(parents=True, exist_ok=True)
-        return FileLock(self.root / "locks" / name)
-
-    def _folder(self, name: str) -> Path:
-        # The hash keeps names apart that differ only in letter case or in dropped characters.
-        readable = re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")[:40] or "study"
-        digest = hashlib.sha256(name.encode(errors="replace")).hexdigest()[:10]
-        return self.root / "studies" / f"{readable}-{digest}"
-
-    def _latest(self, folder: Path) -> Ledger:
-        return Ledger(self, folder, sum(1 for _ in folder.glob("round-*")))
-
-    def _follow_move(self) -> None:
-        with self.maintenance():
-            old, new = self.marker["artifacts"] + "/", self.artifacts.as_uri() + "/"
-            if self.mlflow_database.exists():
-                connection = sqlite3.connect(self.mlflow_database, timeout=60)
-                with contextlib.closing(connection) as db, db:
-                    tables = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
-                    for table in tables & ARTIFACT_COLUMNS.keys():
-                        column = ARTIFACT_COLUMNS[table]
-                        db.execute(
-                            f"UPDATE {table} SET {column} = :new || substr({column}, :length + 1) "
-                            f"WHERE substr({column}, 1, :length) = :old",
-                            {"old": old, "new": new, "length": len(old)},
-                        )
-            self.update_marker(artifacts=self.artifacts.as_uri())
+    def _latest(self, folder: Path) -> Record:
+        return Record(self, folder, sum(1 for _ in folder.glob("round-*")))

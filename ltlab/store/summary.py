@@ -1,55 +1,89 @@
 """A study as one JSON document."""
 
+from dataclasses import asdict
 from typing import Any
 
-from ltlab.store.ledger import Ledger
+from ltlab.store.outcome import Choices, Comparison, Finalist, Holdout, Outcome, Standings
+from ltlab.store.record import Record, as_json
+
+Json = dict[str, Any]
 
 
-def overview(ledger: Ledger) -> dict[str, Any]:
+def overview(record: Record) -> Json:
     """A line of `study list`; it reads one trial at most."""
-    state = ledger.state
-    best = ledger.trial(state["outcome"]["best"]) if state["outcome"] else None
+    state = record.state
+    best = record.trial(state.outcome.best) if state.outcome else None
     return {
-        "name": ledger.name,
-        "status": ledger.status,
-        "trials": ledger.trial_count(),
-        "budget": state["budget"],
-        "round": ledger.round,
-        "data": ledger.setup["data"]["origin"].get("source"),
-        "objective": ledger.config["objective"],
+        "name": record.name,
+        "task": record.config.task,
+        "status": record.status,
+        "trials": record.trial_count(),
+        "budget": state.budget,
+        "round": record.round,
+        "data": record.setup.data.origin.get("source"),
+        "objective": record.config.objective,
         "score": best and best.score,
         "best": best and best.label,
-        "created": ledger.setup["created"],
+        "created": record.setup.created,
     }
 
 
-def summarise(ledger: Ledger) -> dict[str, Any]:
-    state = ledger.state
-    trials = [trial.summary() for trial in ledger.trials()]
-    outcome = state["outcome"] or {}
-
-    def choices(chosen: dict[str, Any]) -> dict[str, Any]:
-        return {
-            "best": trials[chosen["best"]] if chosen else None,
-            "practical_best": trials[chosen["practical_best"]] if chosen else None,
-            "rules": chosen.get("rules"),
-        }
-
+def summarise(record: Record) -> Json:
+    setup, state, ids = record.setup, record.state, record.mirror_ids()
+    trials = [trial.summary() for trial in record.trials()]
     return {
-        **overview(ledger),
-        **choices(outcome),
-        "grouped": choices(outcome["grouped"]) if outcome.get("grouped") else None,
-        "holdout": outcome.get("holdout"),
-        "top_n": outcome.get("top_n"),
-        "moved": outcome.get("moved"),
-        "timed_out": state.get("timed_out", False),
-        "data": ledger.setup["data"],
-        "config": ledger.config,
-        "tail_limit": ledger.setup["tail_limit"],
-        "store": str(ledger.store.root),
-        "experiment_id": state.get("experiment_id"),
-        "summary_run_id": state.get("summary_run_id"),
-        "model_uri": state.get("model_uri"),
-        "earlier": [overview(earlier) for earlier in ledger.earlier_rounds()],
+        **overview(record),
+        **_outcome(state.outcome, trials),
+        "timed_out": state.timed_out,
+        "data": asdict(setup.data),
+        "config": as_json(setup.config),
+        "split": setup.protocol.split,
+        "protocol": as_json(setup.protocol),
+        "tail_limit": setup.tail_limit,
+        "store": str(record.home.root),
+        **{key: ids.get(key) for key in ("experiment_id", "summary_run_id", "model_uri")},
+        "earlier": [overview(earlier) for earlier in record.earlier_rounds()],
         "trials": trials,
     }
+
+
+def tests_json(tests: dict[str, Comparison] | None) -> Json | None:
+    return None if tests is None else {measure: asdict(test) for measure, test in tests.items()}
+
+
+def _outcome(outcome: Outcome | None, trials: list[Json]) -> Json:
+    if outcome is None:
+        return dict.fromkeys(Outcome.__dataclass_fields__)
+    return _choices(outcome, trials) | {
+        "grouped": outcome.grouped and _choices(outcome.grouped, trials),
+        "holdout": outcome.holdout and _holdout(outcome.holdout),
+        "top_n": outcome.top_n and _standings(outcome.top_n),
+        "moved": None if outcome.moved is None else [asdict(move) for move in outcome.moved],
+    }
+
+
+def _choices(choices: Choices, trials: list[Json]) -> Json:
+    return {
+        "best": trials[choices.best],
+        "practical_best": trials[choices.practical_best],
+        "rules": {
+            rule: {"trial": verdict.trial, "compared": verdict.compared, "reason": verdict.reason}
+            | asdict(verdict.test)
+            for rule, verdict in choices.rules.items()
+        },
+    }
+
+
+def _holdout(holdout: Holdout) -> Json:
+    gains = {part: tests_json(tests) for part, tests in holdout.gains.items()}
+    return _standings(holdout) | {"gains": gains}
+
+
+def _standings(standings: Standings) -> Json:
+    return vars(standings) | {"rows": list(map(_finalist, standings.rows))}
+
+
+def _finalist(row: Finalist) -> Json:
+    about = {key: value for key, value in vars(row).items() if key not in ("metrics", "versus")}
+    metrics = {key: value for key, value in row.metrics.items() if "bucket." not in key}
+    return about | metrics | {f"versus_{role}": tests_json(one) for role, one in row.versus.items()}

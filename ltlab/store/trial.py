@@ -16,10 +16,17 @@ class Origin(StrEnum):
     """Needed to choose the practical best, and outside the budget."""
 
 
+class Status(StrEnum):
+    RUNNING = "running"
+    """Never stored: a trial enters the record when it ends."""
+    FINISHED = "finished"
+    FAILED = "failed"
+
+
 @dataclass(frozen=True)
 class Trial:
     number: int
-    origin: str
+    origin: Origin
     label: str
     strategy: str
     learner: str
@@ -28,12 +35,17 @@ class Trial:
     """Equal for trials that are the same candidate."""
     model_key: str
     """Equal for trials with the same learner, learner parameters and features."""
+    twin_key: str
+    """The `key` of the same model with every item alone."""
     strategy_role: str | None
     """None also where the learner ignores the grouping."""
     learner_role: str | None
     uses_grouping: bool
+    maximise: bool = False
+    """Whether a higher score is the better."""
+    status: Status = Status.RUNNING
     score: float | None = None
-    """The study's objective, or None if the trial failed."""
+    """The study's objective, if the trial finished."""
     metrics: dict[str, float] = field(default_factory=dict)
     error: str | None = None
     reused: int | None = None
@@ -41,22 +53,30 @@ class Trial:
     started: float = 0.0
     ended: float = 0.0
     run_id: str | None = None
+    """In MLflow. It comes from the round's links, and is no part of the record."""
 
     @property
-    def status(self) -> str:
-        return "failed" if self.score is None else "finished"
+    def loss(self) -> float:
+        """The score of a finished trial, with the sign that makes lower the better."""
+        assert self.score is not None
+        return -self.score if self.maximise else self.score
 
     def summary(self) -> dict[str, Any]:
-        shown = ("number", "label", "strategy", "learner", "params", "score", "run_id", "status")
+        shown = ("number", "label", "strategy", "learner", "params", "score", "run_id")
         metrics = {key: value for key, value in self.metrics.items() if "bucket." not in key}
-        more = {"origin": self.origin, "error": self.error, "reused": self.reused}
+        more = {
+            "status": str(self.status),
+            "origin": str(self.origin),
+            "error": self.error,
+            "reused": self.reused,
+        }
         return {name: getattr(self, name) for name in shown} | more | {"metrics": metrics}
 
 
 def ranked(trials: Iterable[Trial]) -> list[Trial]:
     """The finished trials, best first; of equals, the earlier."""
-    finished = (trial for trial in trials if trial.score is not None)
-    return sorted(finished, key=lambda trial: (trial.score, trial.number))
+    finished = (trial for trial in trials if trial.status == Status.FINISHED)
+    return sorted(finished, key=lambda trial: (trial.loss, trial.number))
 
 
 def searched(trials: Sequence[Trial]) -> list[Trial]:
@@ -64,6 +84,12 @@ def searched(trials: Sequence[Trial]) -> list[Trial]:
     closing = {trial.learner for trial in trials if trial.origin == Origin.CLOSING}
     closing -= {one.learner for one in trials if one.origin in (Origin.PLANNED, Origin.SAMPLED)}
     return [t for t in ranked(trials) if t.origin != Origin.CLOSING and t.learner not in closing]
+
+
+def contests(trials: Sequence[Trial]) -> list[list[Trial]]:
+    """All the finished trials and, if closing learners ran, the grouped search by itself."""
+    finished, own = ranked(trials), searched(trials)
+    return [finished, own] if 0 < len(own) < len(finished) else [finished]
 
 
 def leaders(trials: Iterable[Trial]) -> list[Trial]:

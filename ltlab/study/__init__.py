@@ -1,1 +1,1 @@
-"""Studies: planning, searching, logging and choosing."""
+"""A round of a study from its start to its outcome."""

@@ -8,42 +8,48 @@ import numpy as np
 import pandas as pd
 
 from ltlab.errors import LtlabError
-from ltlab.evaluation import holm
-from ltlab.store import Ledger, Trial
+from ltlab.store import Record, Trial
 from ltlab.store.trial import leaders
-from ltlab.study.selection import Judge
+from ltlab.tasks.known import judge_of
+from ltlab.tasks.measures import measures_of
+from ltlab.tasks.paired import holm
 
-SHOWN = ("rmse", "mae", "item_rmse", "item_mae", "head.rmse", "tail.rmse", "cost")
 
-
-def compare_trials(ledger: Ledger, numbers: Sequence[int]) -> pd.DataFrame:
+def compare_trials(record: Record, numbers: Sequence[int]) -> pd.DataFrame:
     """`difference` is each trial minus the first; `p_holm` is corrected for the whole table."""
-    trials = [ledger.trial(number) for number in numbers] or leaders(ledger.trials())
+    trials = [record.trial(number) for number in numbers] or leaders(record.trials())
     if not trials:
-        raise LtlabError(f"Study {ledger.name!r} has no finished trial to compare.")
-    judge = Judge(ledger)
-    table = pd.DataFrame(_row(one) | asdict(judge.compare(one, trials[0])) for one in trials)
+        raise LtlabError(f"Study {record.name!r} has no finished trial to compare.")
+    judge = judge_of(record)
+    table = pd.DataFrame(
+        _row(record, one) | asdict(judge.compare(one, trials[0])) for one in trials
+    )
     table["p_holm"] = np.append(1.0, holm(table["p"].to_numpy()[1:]))
     return table
 
 
-def compare_rounds(ledgers: Sequence[Ledger]) -> pd.DataFrame:
+def compare_rounds(records: Sequence[Record]) -> pd.DataFrame:
     rows = []
-    for ledger in ledgers:
-        if not (outcome := ledger.state["outcome"]):
-            raise LtlabError(f"Study {ledger.name!r} has no result yet.")
-        data = ledger.setup["data"]
+    for record in records:
+        if not (outcome := record.state.outcome):
+            raise LtlabError(f"Study {record.name!r} has no result yet.")
+        data = record.setup.data
         about = {
-            "study": ledger.name,
-            "data": data["origin"].get("source"),
-            "ratings": data["ratings"],
-            "tail_limit": ledger.setup["tail_limit"],
+            "study": record.name,
+            "data": data.origin.get("source"),
+            "ratings": data.ratings,
+            "split": record.setup.protocol.split,
+            "tail_limit": record.setup.tail_limit,
         }
         for choice in ("best", "practical_best"):
-            rows.append(about | {"choice": choice} | _row(ledger.trial(outcome[choice])))
+            rows.append(
+                about | {"choice": choice} | _row(record, record.trial(getattr(outcome, choice)))
+            )
     return pd.DataFrame(rows)
 
 
-def _row(trial: Trial) -> dict[str, Any]:
-    metrics = {name: trial.metrics.get(name, np.nan) for name in SHOWN}
+def _row(record: Record, trial: Trial) -> dict[str, Any]:
+    measures = measures_of(record.config.task)
+    shown = (*measures.names, f"head.{measures.by_popularity[0]}", measures.in_tail, "cost")
+    metrics = {name: trial.metrics.get(name, np.nan) for name in shown}
     return {"trial": trial.number, "label": trial.label, "score": trial.score} | metrics

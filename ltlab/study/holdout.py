@@ -1,123 +1,105 @@
-"""The final check of the chosen candidates, on ratings that the search never saw."""
+"""The final check of the chosen candidates, on rows that the search never saw."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
-from ltlab.evaluation import HOLDOUT, Buckets, Candidate, Evaluation, Experiment, compare_pooled
-from ltlab.evaluation.ranking import ranking_metrics
-from ltlab.plugin import Learner, Registry, Role, Strategy
-from ltlab.search.proposals import candidate_of
-from ltlab.store import Trial
+from ltlab.engine.candidate import Candidate
+from ltlab.store import Record, Trial
+from ltlab.store.outcome import Choices, Finalist, Holdout, TopN
 from ltlab.store.trial import ranked
-from ltlab.study.selection import comparison_json
+from ltlab.tasks.evaluator import Evaluator
+from ltlab.tasks.rating.lists import list_metrics
+from ltlab.tasks.task import Evaluation
 from ltlab.workers.pool import Workers
 from ltlab.workers.worker import TaskFailed
 
-REFERENCES = ("best", "ei", "baseline")
-
-
-@dataclass(frozen=True)
-class Finalist:
-    roles: list[str]
-    candidate: Candidate
-    trial: int | None
+REFERENCES = ("best", "ei", "grouped_ei", "baseline")
+"""The roles that every finalist is tested against."""
+Entrants = list[tuple[Finalist, Candidate]]
 
 
 def finalists(
     trials: Sequence[Trial],
-    outcome: Mapping[str, Any],
-    registry: Registry,
+    contests: Mapping[str, Choices | None],
+    evaluator: Evaluator,
     fixed: Mapping[str, Any],
-) -> list[Finalist]:
-    """The chosen trials and the two yardsticks, each candidate once."""
-    chosen = {role: trials[outcome[role]] for role in ("best", "practical_best")}
-    if grouped := outcome["grouped"]:
-        chosen |= {f"grouped_{role}": trials[grouped[role]] for role in list(chosen)}
-    entries: dict[str, Candidate] = {role: candidate_of(one) for role, one in chosen.items()}
+) -> Entrants:
+    """The choices of each contest with their ungrouped twin, then the yardstick; each only once.
 
-    # EI is paired with the learner of the best searched trial, so that only the grouping differs.
-    searched = [one for one in ranked(trials) if one.learner_role is None] or [chosen["best"]]
-    for ungrouped in registry.with_role(Strategy, Role.EACH_ITEM)[:1]:
-        like = searched[0]
-        entries["ei"] = Candidate.resolve(registry, ungrouped.name, like.learner, like.params)
-        for baseline in registry.with_role(Learner, Role.BASELINE)[:1]:
-            entries["baseline"] = Candidate.resolve(registry, ungrouped.name, baseline.name, fixed)
+    `contests` is keyed by the prefix of its roles.
+    """
+    registry, entries = evaluator.registry, {}
+    for prefix, choices in contests.items():
+        if choices:
+            chosen = Candidate.of(trials[choices.practical_best])
+            entries[f"{prefix}best"] = Candidate.of(trials[choices.best])
+            entries[f"{prefix}practical_best"] = chosen
+            entries[f"{prefix}ei"] = chosen.twin(registry)
+    # A yardstick that the search tuned is the one to beat.
+    yardstick = evaluator.task.yardstick(registry, fixed)
+    tuned = (Candidate.of(one) for one in ranked(trials) if one.learner == yardstick.learner)
+    entries["baseline"] = next(tuned, yardstick)
 
     numbers = {trial.key: trial.number for trial in reversed(trials)}
-    found: dict[str, Finalist] = {}
+    found: dict[str, tuple[Finalist, Candidate]] = {}
     for role, candidate in entries.items():
         key = candidate.key(registry)
-        found.setdefault(key, Finalist([], candidate, numbers.get(key))).roles.append(role)
+        finalist = Finalist(
+            [], numbers.get(key), candidate.label(registry), candidate.model_key(registry)
+        )
+        found.setdefault(key, (finalist, candidate))[0].roles.append(role)
     return list(found.values())
 
 
-def holdout_scores(
-    entrants: Sequence[Finalist], experiment: Experiment, buckets: Buckets, workers: Workers
-) -> dict[str, Any] | None:
-    """Pooled errors, and each finalist's paired difference from the best, EI and the baseline."""
-    if not (count := len(experiment.test_rows(HOLDOUT))):
+def score_holdout(
+    entrants: Entrants, evaluator: Evaluator, workers: Workers, record: Record
+) -> Holdout | None:
+    """Each finalist's measures and paired tests. Their per-item results go into the record."""
+    if not (split := evaluator.splits.holdout):
         return None
-    arguments = (HOLDOUT, experiment.holdout_growth)
-    scored = [
-        (entrant, Evaluation(experiment, entrant.candidate, [result], buckets, result.seconds))
-        for entrant, result in _run_each(entrants, workers, Experiment.run, arguments)
-    ]
-    by_role = {role: evaluation for entrant, evaluation in scored for role in entrant.roles}
+    rows = []
+    evaluations: dict[str, Evaluation] = {}
+    for finalist, candidate, reply in _run_each(entrants, workers, Evaluator.test, split.name):
+        if finalist.error is None:
+            evaluation = evaluator.joined(candidate, [split], [reply])
+            evaluations |= dict.fromkeys(finalist.roles, evaluation)
+            record.save_finalist(finalist, evaluation.tables)
+        rows.append(finalist)
+
+    def tested(finalist: Finalist) -> Finalist:
+        if not (own := evaluations.get(finalist.roles[0])):
+            return finalist
+        versus = {role: own.minus(evaluations[role]) for role in REFERENCES if role in evaluations}
+        # The clock is no result, and would make two runs of one study differ.
+        metrics = {key: value for key, value in own.metrics.items() if key != "seconds"}
+        return replace(finalist, metrics=metrics, versus=versus)
+
+    kind = str(evaluator.splits.protocol.holdout)
+    return Holdout(list(map(tested, rows)), kind, len(split.test))
+
+
+def score_lists(entrants: Entrants, evaluator: Evaluator, workers: Workers, n: int) -> TopN:
+    """On the holdout, or on the first split of the search if there is none."""
+    split = evaluator.splits.holdout or evaluator.splits.search[0]
     rows = [
-        _heading(entrant, experiment.registry)
-        | {key: evaluation.metrics.get(key) for key in ("rmse", "mae", "tail.rmse", "head.rmse")}
-        | {
-            f"versus_{role}": {
-                measure: comparison_json(
-                    compare_pooled(evaluation.errors, by_role[role].errors, measure)
-                )
-                for measure in ("rmse", "mae")
-            }
-            for role in REFERENCES
-            if role in by_role
-        }
-        for entrant, evaluation in scored
+        finalist if finalist.error else replace(finalist, metrics=metrics)
+        for finalist, _, metrics in _run_each(entrants, workers, list_metrics, split.name, n)
     ]
-    return {"ratings": count, "rows": rows}
-
-
-def top_n_scores(
-    entrants: Sequence[Finalist], experiment: Experiment, buckets: Buckets, workers: Workers, n: int
-) -> dict[str, Any]:
-    """On the holdout, or on the first fold if there is none."""
-    held = len(experiment.test_rows(HOLDOUT)) > 0
-    where = (HOLDOUT, experiment.holdout_growth) if held else (0, 1.0)
-    rows = [
-        _heading(entrant, experiment.registry) | metrics
-        for entrant, metrics in _run_each(
-            entrants, workers, ranking_metrics, (*where, n, buckets.tail)
-        )
-    ]
-    return {"n": n, "on": "holdout" if held else "fold 0", "rows": rows}
-
-
-def _heading(entrant: Finalist, registry: Registry) -> dict[str, Any]:
-    return {
-        "roles": entrant.roles,
-        "trial": entrant.trial,
-        "label": entrant.candidate.label(registry),
-        "model_key": entrant.candidate.model_key(registry),
-    }
+    return TopN(rows, n, split.name)
 
 
 def _run_each(
-    entrants: Sequence[Finalist], workers: Workers, function: Any, arguments: tuple[Any, ...]
-) -> list[tuple[Finalist, Any]]:
-    """A finalist that fails here has no row; the study still ends."""
+    entrants: Entrants, workers: Workers, function: Callable[..., Any], *arguments: Any
+) -> Iterator[tuple[Finalist, Candidate, Any]]:
+    """A finalist that fails comes back with its error; the study still ends."""
     futures = [
-        workers.submit(place, function, entrant.candidate, *arguments)
-        for place, entrant in enumerate(entrants)
+        workers.submit(place, function, candidate, *arguments)
+        for place, (_, candidate) in enumerate(entrants)
     ]
-    results = []
-    for entrant, future in zip(entrants, futures, strict=True):
-        if not isinstance(reply := future.result(), Exception):
-            results.append((entrant, reply))
-        elif not isinstance(reply, TaskFailed):
+    for (finalist, candidate), future in zip(entrants, futures, strict=True):
+        if isinstance(reply := future.result(), TaskFailed):
+            finalist = replace(finalist, error=str(reply))
+        elif isinstance(reply, Exception):
             raise reply
-    return results
+        yield finalist, candidate, reply

@@ -7,18 +7,16 @@ from concurrent.futures import Future, wait
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ltlab.evaluation import Buckets, Candidate, Evaluation, Experiment
-from ltlab.plugin import Role, Strategy
-from ltlab.search.plan import Plan, first_settings
-from ltlab.search.proposals import Proposer, candidate_of, describe
-from ltlab.search.sampling import OptunaLog
-from ltlab.search.space import within
-from ltlab.store import Ledger, Origin, Trial
+from ltlab.engine.candidate import Candidate
+from ltlab.search.proposals import Proposer, describe
+from ltlab.search.warm_start import what_moved
+from ltlab.store import Origin, Record, Status, Trial
+from ltlab.store.outcome import Outcome
 from ltlab.store.trial import ranked
-from ltlab.study import holdout, selection
-from ltlab.study.config import StudyConfig
-from ltlab.study.update import what_moved
-from ltlab.tracking.runs import Tracker
+from ltlab.study import holdout
+from ltlab.study.choosing import choose
+from ltlab.tasks.evaluator import Evaluator
+from ltlab.tasks.task import Evaluation
 from ltlab.workers.pool import Workers
 from ltlab.workers.worker import TaskFailed
 
@@ -33,42 +31,37 @@ class Progress:
     total: int
     best: Trial | None
     notes: list[str]
-    """How the data was read, and any plugin that did not load."""
+    """How the data was read and split, and any plugin that did not load."""
 
 
 @dataclass(frozen=True)
 class _Running:
     trial: Trial
-    folds: list[Future[Any]]
+    splits: list[Future[Any]]
 
 
 class Runner:
-    """Trials end in the order of their numbers: first in the ledger, then MLflow, then Optuna."""
+    """Trials end in the order of their numbers. Each is recorded, and then given to `mirror`."""
 
     def __init__(
         self,
-        ledger: Ledger,
-        experiment: Experiment,
+        record: Record,
+        evaluator: Evaluator,
         workers: Workers,
-        tracker: Tracker,
-        optuna_log: OptunaLog,
+        mirror: Callable[[Trial], None],
         progress: Callable[[Progress], None],
     ) -> None:
-        self.ledger, self.experiment, self.workers = ledger, experiment, workers
-        self.tracker, self.optuna_log, self.progress = tracker, optuna_log, progress
-        self.registry = experiment.registry
-        self.config = StudyConfig(**ledger.config)
-        self.plan = Plan.from_json(ledger.setup["plan"])
-        self.buckets = Buckets(experiment.data.item_counts, ledger.setup["tail_limit"])
-        self.budget = ledger.state["budget"]
-        self.ended = tracker.catch_up(ledger.trials())
-        optuna_log.catch_up(self.ended)
+        self.record, self.evaluator, self.workers = record, evaluator, workers
+        self.mirror, self.progress = mirror, progress
+        self.registry, self.config = evaluator.registry, record.config
+        self.budget = record.state.budget
+        self.ended = record.trials()
         self.best = next(iter(ranked(self.ended)), None)
         self.first_with_key = {trial.key: trial.number for trial in reversed(self.ended)}
 
     def search(self, deadline: float | None) -> bool:
         """Spend the budget. Returns False if the deadline came first."""
-        proposer = Proposer(self.plan, self.config, self.registry, self.budget)
+        proposer = Proposer(self.record.plan, self.config, self.registry, self.budget)
         running: deque[_Running] = deque()
         while True:
             self.announce("Searching")
@@ -82,7 +75,7 @@ class Runner:
             # A study needs one finished trial to have a result at all.
             if deadline is not None and self.best:
                 left = deadline - time.monotonic()
-                if left <= 0 or wait(running[0].folds, left).not_done:
+                if left <= 0 or wait(running[0].splits, left).not_done:
                     self.workers.abandon()
                     for entry in running:
                         if entry.trial.reused is None:
@@ -90,100 +83,78 @@ class Runner:
                     return False
             self._end(running.popleft())
 
-    def conclude(self) -> dict[str, Any] | None:
+    def conclude(self) -> Outcome | None:
         """Choose, and score the choices on the holdout. None if every trial failed."""
         if self.best is None:
             return None
         self.announce("Choosing")
-        while rival := self._missing_rival():
-            self._end(
-                self._start(describe(rival, self.registry, len(self.ended), Origin.SELECTION))
-            )
-        outcome = selection.select(self.ledger, self.ended)
+        evaluator, judge = self.evaluator, self.evaluator.task.judge(self.record)
+        while rival := judge.missing(self.ended, self.registry, evaluator.splits.profile):
+            trial = describe(rival, self.registry, len(self.ended), Origin.SELECTION)
+            self._end(self._start(trial))
+        outcome = choose(judge, self.ended)
 
         self.announce("Scoring the holdout")
-        entrants = holdout.finalists(self.ended, outcome, self.registry, self.plan.fixed)
-        context = (entrants, self.experiment, self.buckets, self.workers)
-        return outcome | {
-            "holdout": holdout.holdout_scores(*context),
-            "top_n": self.config.top_n and holdout.top_n_scores(*context, self.config.top_n),
-            "moved": what_moved(self.ledger, self.ended),
-        }
+        contests = {"": outcome, "grouped_": outcome.grouped}
+        entrants = holdout.finalists(self.ended, contests, evaluator, self.record.plan.fixed)
+        top_n = self.config.top_n
+        return replace(
+            outcome,
+            holdout=holdout.score_holdout(entrants, evaluator, self.workers, self.record),
+            top_n=holdout.score_lists(entrants, evaluator, self.workers, top_n) if top_n else None,
+            moved=what_moved(self.record, self.ended),
+        )
 
     def announce(self, stage: str) -> None:
-        done, notes = len(self.ended), self.ledger.setup["data"]["notes"] + self.registry.problems
+        done, notes = len(self.ended), self.record.setup.notes + self.registry.problems
         self.progress(Progress(stage, done, max(self.budget, done), self.best, notes))
 
     def _start(self, trial: Trial) -> _Running:
-        trial = replace(trial, started=time.time())
+        trial = replace(trial, started=time.time(), maximise=self.evaluator.task.measures.maximise)
         first = self.first_with_key.setdefault(trial.key, trial.number)
         if first != trial.number:
             return _Running(replace(trial, reused=first), [])
-        candidate = candidate_of(trial)
-        folds = [
-            # With one fold to each trial, it is the trials that spread over the workers.
+        splits = self.evaluator.splits.search
+        futures = [
+            # With one split to each trial, it is the trials that spread over the workers.
             self.workers.submit(
-                number if len(self.experiment.fold_numbers) > 1 else trial.number,
-                Experiment.run,
-                candidate,
-                number,
+                split.number if len(splits) > 1 else trial.number,
+                Evaluator.test,
+                Candidate.of(trial),
+                split.name,
             )
-            for number in self.experiment.fold_numbers
+            for split in splits
         ]
-        return _Running(trial, folds)
+        return _Running(trial, futures)
 
     def _end(self, entry: _Running) -> None:
-        trial, item_errors = entry.trial, None
+        trial, tables = entry.trial, None
         if trial.reused is not None:
             first = self.ended[trial.reused]
-            trial = replace(trial, score=first.score, metrics=first.metrics, error=first.error)
+            result = {key: getattr(first, key) for key in ("status", "score", "metrics", "error")}
+            trial = replace(trial, **result)
         else:
             try:
                 evaluation = self._collect(entry)
             except TaskFailed as failure:
-                trial = replace(trial, error=str(failure))
+                trial = replace(trial, status=Status.FAILED, error=str(failure))
             else:
-                metrics, item_errors = evaluation.metrics, evaluation.item_errors
-                trial = replace(trial, score=metrics[self.config.objective], metrics=metrics)
+                metrics, tables = evaluation.metrics, evaluation.tables
+                score = metrics[str(self.config.objective)]
+                trial = replace(trial, status=Status.FINISHED, score=score, metrics=metrics)
         trial = replace(trial, ended=time.time())
-        self.ledger.save_trial(trial, item_errors)
-        trial = self.tracker.log_trial(trial)
-        self.optuna_log.add(trial)
+        self.record.save_trial(trial, tables)
+        self.mirror(trial)
         self.ended.append(trial)
         self.best = next(iter(ranked([trial, self.best or trial])), None)
 
     def _collect(self, entry: _Running) -> Evaluation:
-        results = []
-        for future in entry.folds:
+        replies = []
+        for future in entry.splits:
             if isinstance(reply := future.result(), Exception):
-                for other in entry.folds:
+                for other in entry.splits:
                     other.cancel()
                 raise reply
-            results.append(reply)
-        seconds = sum(result.seconds for result in results)
-        return Evaluation(
-            self.experiment, candidate_of(entry.trial), results, self.buckets, seconds
-        )
-
-    def _missing_rival(self) -> Candidate | None:
-        """The clustered tail that the paper's rule needs, if the study has not tried one."""
-        for best, *_ in selection.contests(self.ended):
-            if not selection.clusters_everything(best) or selection.paper_rival(best, self.ended):
-                continue
-            groupings = [
-                (tail.strategy, candidate_of(tail).grouping_params(self.registry))
-                for tail in selection.clustered_tails(self.ended)[:1]
-            ] + [
-                (strategy.name, settings)
-                for strategy in self.registry.with_role(Strategy, Role.CLUSTERED_TAIL)[:1]
-                for settings in first_settings(strategy, self.experiment.profile)[:1]
-            ]
-            for strategy_name, settings in groupings[:1]:
-                asked = {
-                    key: within(self.plan.space.get(key), one) for key, one in settings.items()
-                }
-                params = best.params | asked | self.plan.fixed
-                rival = Candidate.resolve(self.registry, strategy_name, best.learner, params)
-                if rival.key(self.registry) not in self.first_with_key:
-                    return rival
-        return None
+            replies.append(reply)
+        splits = self.evaluator.splits.search
+        return self.evaluator.joined(Candidate.of(entry.trial), splits, replies)

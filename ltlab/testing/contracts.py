@@ -13,10 +13,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 from ltlab.arrays import Floats
 from ltlab.data import Catalogue, Ratings
 from ltlab.data.demo import synthetic
-from ltlab.evaluation import Candidate, Experiment, Protocol
-from ltlab.plugin import Component, Pairs, Pipeline, Registry
+from ltlab.engine.candidate import Candidate
+from ltlab.plugin import Component, Pipeline, Registry
+from ltlab.settings.scoring import Scoring
+from ltlab.tasks.evaluator import Evaluator
 
 FOLDS = 4
+FIRST = "fold 0"
 
 
 @cache
@@ -47,15 +50,15 @@ class _Contract:
 
     def predictions(self, data: Ratings, **settings: Any) -> Floats:
         """Fold 0's predictions, from a fresh start."""
-        experiment, candidate = self._set_up(data, settings)
-        return experiment.run(candidate, 0).predictions
+        evaluator, candidate = self._set_up(data, settings)
+        return evaluator.test(candidate, FIRST).result.predictions
 
     def test_the_same_seed_gives_the_same_predictions(self) -> None:
         assert_array_equal(self.predictions(_sample()), self.predictions(_sample()))
 
     def test_held_out_ratings_change_no_prediction(self) -> None:
         data = _sample()
-        held_out = self._set_up(data, {})[0].test_rows(0)
+        held_out = np.isin(data.positions, self._set_up(data, {})[0].splits[FIRST].test.positions)
         values = data.values.copy()
         values[held_out] = 17 - 2 * values[held_out]  # Reversed, and off the scale.
         for recipe in ("paper", "shrunk", "crossfit"):
@@ -67,10 +70,11 @@ class _Contract:
             )
 
     def test_users_and_items_without_ratings_get_predictions(self) -> None:
-        experiment, candidate = self._set_up(_sample(), {})
-        data, fold, rows = experiment.data, experiment.fold(0), experiment.test_rows(0)
-        result = experiment.run(candidate, 0)
-        for cold in (fold.popularity[data.items[rows]] == 0, fold.activity[data.users[rows]] == 0):
+        evaluator, candidate = self._set_up(_sample(), {})
+        split = evaluator.splits[FIRST]
+        fold, pairs = split.fold(evaluator.registry), split.pairs
+        result = evaluator.test(candidate, FIRST).result
+        for cold in (fold.popularity[pairs.items] == 0, fold.activity[pairs.users] == 0):
             assert cold.any()
             assert result.fallback[cold].all()
             error = abs(result.predictions[cold].mean() - fold.mean)
@@ -83,20 +87,19 @@ class _Contract:
 
     def test_a_fitted_model_predicts_what_was_evaluated(self) -> None:
         """Also after pickling, and whichever other pairs it is asked about."""
-        experiment, candidate = self._set_up(_sample(), {})
-        strategy, learner, features = candidate.build(experiment.registry)
-        fitted = Pipeline.fit(replace(experiment.fold(0), features=features), strategy, learner)
-        restored = pickle.loads(pickle.dumps(fitted))
-        data = experiment.data
-        pairs = Pairs(data.users, data.items, data.times)[experiment.test_rows(0)]
+        evaluator, candidate = self._set_up(_sample(), {})
+        split = evaluator.splits[FIRST]
+        fold, (strategy, learner, _) = candidate.prepare(split, evaluator.registry)
+        restored = pickle.loads(pickle.dumps(Pipeline.fit(fold, strategy, learner)))
+        pairs = split.pairs
         some = np.arange(len(pairs))[::-3]
-        expected = self.predictions(data)[some]
+        expected = self.predictions(_sample())[some]
         assert_allclose(restored.predict(pairs[some]).values, expected, atol=1e-5)
 
-    def _set_up(self, data: Ratings, settings: Mapping[str, Any]) -> tuple[Experiment, Candidate]:
+    def _set_up(self, data: Ratings, settings: Mapping[str, Any]) -> tuple[Evaluator, Candidate]:
         registry = Registry([self.component])
         candidate = Candidate.resolve(registry, *self.names(), self.settings() | dict(settings))
-        return Experiment(data, Protocol(folds=FOLDS), registry), candidate
+        return Evaluator.of(data, Scoring(folds=FOLDS), registry), candidate
 
 
 class StrategyContract(_Contract):

@@ -2,49 +2,43 @@
 
 import os
 import sqlite3
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable
+from contextlib import closing
 from importlib.metadata import version
 from pathlib import Path
 from typing import TypeVar
 
-from ltlab.errors import LtlabError, StoreFailure
-from ltlab.secrets import MASK, redact
-from ltlab.store import Ledger, Store
+from ltlab.errors import LtlabError
+from ltlab.secrets import MASK
+from ltlab.store import Record
 from ltlab.store.files import remove, replacing
+from ltlab.store.home import Home
+from ltlab.store.setup import Servers
 
 Opened = TypeVar("Opened")
 VARIABLES = {"tracking": "MLFLOW_TRACKING_URI", "optuna": "LTLAB_OPTUNA_STORAGE"}
 
 
-@dataclass(frozen=True)
-class Servers:
-    """Where a study is logged. None is the store's own database."""
+def or_environment(given: Servers, store: Home) -> Servers:
+    """The servers for a new study."""
+    urls = {name: getattr(given, name) or os.environ.get(VARIABLES[name]) for name in VARIABLES}
+    return Servers(**{name: None if _is_in(store, url) else url for name, url in urls.items()})
 
-    tracking: str | None = None
-    optuna: str | None = None
 
-    def or_environment(self, store: Store) -> "Servers":
-        urls = {name: getattr(self, name) or os.environ.get(VARIABLES[name]) for name in VARIABLES}
-        return Servers(**{name: None if _is_in(store, url) else url for name, url in urls.items()})
+def servers_of(record: Record, given: Servers) -> Servers:
+    return Servers(**{name: url_of(record, name, given) for name in VARIABLES})
 
-    def redacted(self) -> dict[str, str | None]:
-        return {name: url and redact(url) for name, url in vars(self).items()}
 
-    def for_study(self, ledger: Ledger) -> "Servers":
-        return Servers(**{name: self.url_for(ledger, name) for name in VARIABLES})
-
-    def url_for(self, ledger: Ledger, server: str) -> str | None:
-        """A study stays where it was logged. Passwords are not stored, so they must come again."""
-        stored = ledger.setup["servers"][server]
-        given = getattr(self.or_environment(ledger.store), server)
-        if stored and not given and MASK in stored:
-            raise LtlabError(
-                f"Study {ledger.name!r} is logged at {stored}, and its password is not stored. "
-                f"Set {VARIABLES[server]} to the full URL."
-            )
-        return stored and (given or stored)
+def url_of(record: Record, server: str, given: Servers | None = None) -> str | None:
+    """A study stays where it was logged. Passwords are not stored, so they must come again."""
+    stored = getattr(record.setup.servers, server)
+    url = getattr(or_environment(given or Servers(), record.home), server)
+    if stored and not url and MASK in stored:
+        raise LtlabError(
+            f"Study {record.name!r} is logged at {stored}, and its password is not stored. "
+            f"Set {VARIABLES[server]} to the full URL."
+        )
+    return stored and (url or stored)
 
 
 def sqlite_url(path: Path) -> str:
@@ -54,7 +48,7 @@ def sqlite_url(path: Path) -> str:
 
 
 def opened_safely(
-    store: Store, library: str, connect: Callable[[str], Opened], upgrade: Callable[[str], None]
+    store: Home, library: str, connect: Callable[[str], Opened], upgrade: Callable[[str], None]
 ) -> Opened:
     """Connect to a library's database: created by one process, and backed up before a migration."""
     path, installed = store.root / f"{library}.db", version(library)
@@ -76,20 +70,6 @@ def opened_safely(
         return opened
 
 
-@contextmanager
-def reporting_failures(what: str, where: object) -> Iterator[None]:
-    """Databases and servers fail in many ways, and their messages may quote a password."""
-    try:
-        yield
-    except LtlabError:
-        raise
-    except Exception as error:
-        origin = getattr(error.__cause__, "orig", error)  # Optuna hides the database's own words.
-        cause = (str(origin).strip().splitlines() or [type(error).__name__])[0]
-        kind = StoreFailure if isinstance(where, Path) else LtlabError
-        raise kind(redact(f"{what} at {where} failed: {cause}")) from None
-
-
 def _back_up(path: Path, backup: Path) -> None:
     if backup.exists():  # From a migration that was cut short: it is the one to keep.
         return
@@ -102,6 +82,6 @@ def _back_up(path: Path, backup: Path) -> None:
         source.backup(target)
 
 
-def _is_in(store: Store, url: str | None) -> bool:
+def _is_in(store: Home, url: str | None) -> bool:
     path = (url or "").removeprefix("sqlite:///")
     return not url or (path != url and Path(path).resolve().parent == store.root)

@@ -3,47 +3,56 @@
 import json
 from typing import Any
 
-from ltlab.store import Ledger
+from ltlab.store import Record
+from ltlab.tasks.measures import Measures, measures_of
 
-COLUMNS = [
-    *(f"metrics.`{name}`" for name in ("score", "rmse", "tail.rmse", "cost")),
-    *(f"params.`{name}`" for name in ("strategy", "learner", "alpha", "clusters")),
-]
+PARAMS = ("strategy", "learner", "alpha", "clusters")
 SECTION = {"uuid": "long-tail", "name": "Long tail", "display": True}
-CHARTS: list[dict[str, Any]] = [
-    {
-        "type": "LINE",
-        "metricKey": "rmse_by_popularity",
-        "xAxisKey": "step",
-        "xAxisScaleType": "log",
-        "scaleType": "linear",
-        "lineSmoothness": 0,
-    },
-    {
-        "type": "SCATTER",
-        "xaxis": {"type": "METRIC", "key": "cost"},
-        "yaxis": {"type": "METRIC", "key": "score"},
-    },
-    {"type": "PARALLEL", "selectedParams": ["strategy"], "selectedMetrics": ["tail.rmse", "score"]},
-]
 
 
-def view_name(ledger: Ledger) -> str:
-    return f"round-{ledger.round}"
+def view_name(record: Record) -> str:
+    return f"round-{record.round}"
 
 
-def view_tag(ledger: Ledger) -> tuple[str, str]:
+def view_tag(record: Record) -> tuple[str, str]:
     """The experiment tag in which MLflow keeps a shared view."""
+    measures = measures_of(record.config.task)
+    metrics = ("score", measures.headline, measures.in_tail, "cost")
+    columns = [f"metrics.`{name}`" for name in metrics] + [f"params.`{name}`" for name in PARAMS]
     view = {
         "orderByKey": "metrics.`score`",
-        "orderByAsc": True,
-        "selectedColumns": COLUMNS,
-        "columnOrder": COLUMNS,
+        "orderByAsc": not measures.maximise,
+        "selectedColumns": columns,
+        "columnOrder": columns,
         "compareRunSections": [SECTION],
         "compareRunCharts": [
-            chart | {"uuid": chart["type"], "metricSectionId": SECTION["uuid"]} for chart in CHARTS
+            chart | {"uuid": chart["type"], "metricSectionId": SECTION["uuid"]}
+            for chart in _charts(measures)
         ],
     }
-    if ledger.round > 1:  # Scores on different data do not rank together.
-        view["searchFilter"] = f"tags.`ltlab.round` = '{ledger.round}'"
-    return f"mlflow.sharedViewState.{view_name(ledger)}", json.dumps(view)
+    if record.round > 1:  # Scores on different data do not rank together.
+        view["searchFilter"] = f"tags.`ltlab.round` = '{record.round}'"
+    return f"mlflow.sharedViewState.{view_name(record)}", json.dumps(view)
+
+
+def _charts(measures: Measures) -> list[dict[str, Any]]:
+    return [
+        {
+            "type": "LINE",
+            "metricKey": f"{measures.by_popularity[0]}_by_popularity",
+            "xAxisKey": "step",
+            "xAxisScaleType": "log",
+            "scaleType": "linear",
+            "lineSmoothness": 0,
+        },
+        {
+            "type": "SCATTER",
+            "xaxis": {"type": "METRIC", "key": "cost"},
+            "yaxis": {"type": "METRIC", "key": "score"},
+        },
+        {
+            "type": "PARALLEL",
+            "selectedParams": ["strategy"],
+            "selectedMetrics": [measures.in_tail, "score"],
+        },
+    ]

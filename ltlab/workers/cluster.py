@@ -8,29 +8,29 @@ from typing import Any
 import distributed
 from threadpoolctl import threadpool_limits
 
-from ltlab.tracking.databases import reporting_failures
-from ltlab.workers.worker import Setup, TaskFailed, attempt
+from ltlab.errors import reporting_failures
+from ltlab.tasks.evaluator import Evaluator
+from ltlab.workers.worker import TaskFailed, attempt
 
 
 class _Session(distributed.WorkerPlugin):
     """The scheduler sends this to each worker once, and to any that joins later."""
 
-    def __init__(self, name: str, work: Setup) -> None:
-        self.name, self.work = name, work
+    def __init__(self, name: str, evaluator: Evaluator) -> None:
+        self.name, self.evaluator = name, evaluator
 
     def setup(self, worker: Any) -> None:
         threadpool_limits(1)
-        self.experiment = self.work.experiment()
 
 
 def _run_on_worker(name: str, function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
-    return attempt(distributed.get_worker().plugins[name].experiment, function, arguments)
+    return attempt(distributed.get_worker().plugins[name].evaluator, function, arguments)
 
 
 class DaskWorkers:
     """Dask reruns the tasks of a lost worker; its `allowed-failures` setting says how often."""
 
-    def __init__(self, setup: Setup, address: str, study_id: str) -> None:
+    def __init__(self, evaluator: Evaluator, address: str, study_id: str) -> None:
         # Named for the study, so that resuming replaces what a killed run left behind.
         self._address, self._name = address, f"ltlab-{study_id}"
         self._pending: set[Any] = set()
@@ -39,7 +39,7 @@ class DaskWorkers:
             self._client = distributed.Client(address, timeout=15, set_as_default=False)
             try:
                 self._client.wait_for_workers(1, timeout=300)
-                self._client.register_plugin(_Session(self._name, setup))
+                self._client.register_plugin(_Session(self._name, evaluator))
             except BaseException:
                 self.close()
                 raise

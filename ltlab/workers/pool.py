@@ -18,14 +18,15 @@ from typing import Any, Protocol
 import cloudpickle
 
 from ltlab.machine import ONE_THREAD
-from ltlab.workers.worker import Setup, TaskFailed
+from ltlab.tasks.evaluator import Evaluator
+from ltlab.workers.worker import TaskFailed
 
 ATTEMPTS = 3
 
 
 class Workers(Protocol):
     def submit(self, fold: int, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
-        """Run `function(experiment, *arguments)`. Failures arrive as values, to be raised."""
+        """Run `function(evaluator, *arguments)`. Failures arrive as values, to be raised."""
         ...
 
     def abandon(self) -> None:
@@ -42,8 +43,8 @@ class _Task:
 
 
 class LocalWorkers:
-    def __init__(self, setup: Setup, jobs: int) -> None:
-        self._setup = cloudpickle.dumps(setup)
+    def __init__(self, evaluator: Evaluator, jobs: int) -> None:
+        self._evaluator = cloudpickle.dumps(evaluator)
         self._waiting: list[_Task] = []
         self._running: dict[int, _Task] = {}
         self._changed = threading.Condition()
@@ -81,7 +82,7 @@ class LocalWorkers:
             _reap(process)
 
     def _feed(self, slot: int) -> None:
-        self._send(slot, self._setup)
+        self._send(slot, self._evaluator)
         while task := self._next(slot):
             reply = self._run(slot, task)
             with self._changed:
@@ -116,7 +117,7 @@ class LocalWorkers:
                     self._processes[slot] = self._spawn()
                 except OSError as error:
                     return error
-            self._send(slot, self._setup)
+            self._send(slot, self._evaluator)
             if task.future.cancelled():
                 break
         return TaskFailed(f"Its worker died {ATTEMPTS} times, last with exit code {code}.")

@@ -7,46 +7,28 @@ import queue
 import sys
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
-from ltlab.contract.cache import Cache
-from ltlab.data import Ratings
 from ltlab.errors import LtlabError
-from ltlab.evaluation import Experiment, Protocol
-from ltlab.plugin import Registry
+from ltlab.tasks.evaluator import Evaluator
 
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
-@dataclass(frozen=True)
-class Setup:
-    """All that a worker needs. It is sent once."""
-
-    data: Ratings
-    protocol: Protocol
-    registry: Registry
-    cache_bytes: int
-
-    @property
-    def worker_bytes(self) -> int:
-        """Roughly what one worker holds: its libraries, its cache and a fold in the making."""
-        return 400_000_000 + self.cache_bytes + 150 * len(self.data)
-
-    def experiment(self) -> Experiment:
-        return Experiment(self.data, self.protocol, self.registry, Cache(self.cache_bytes))
+def worker_bytes(evaluator: Evaluator) -> int:
+    """Roughly what one worker holds: its libraries, its cache and a fold in the making."""
+    splits = evaluator.splits
+    return 400_000_000 + splits.cache.budget + 150 * len(splits.data)
 
 
 class TaskFailed(Exception):
     """The candidate's fault, as text: a plugin's own exception may not survive pickling."""
 
 
-def attempt(
-    experiment: Experiment, function: Callable[..., Any], arguments: tuple[Any, ...]
-) -> Any:
+def attempt(evaluator: Evaluator, function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
     """The task's result, or the exception to raise in its place."""
     try:
-        return function(experiment, *arguments)
+        return function(evaluator, *arguments)
     except LtlabError as error:
         return TaskFailed(str(error))
     except Exception as error:
@@ -68,9 +50,9 @@ def serve() -> None:
             os._exit(0)
 
     threading.Thread(target=listen, daemon=True).start()
-    experiment = pickle.loads(messages.get()).experiment()
+    evaluator = pickle.loads(messages.get())
     while True:
-        reply = attempt(experiment, *pickle.loads(messages.get()))
+        reply = attempt(evaluator, *pickle.loads(messages.get()))
         try:
             pickle.dump(reply, replies, pickle.HIGHEST_PROTOCOL)
             replies.flush()

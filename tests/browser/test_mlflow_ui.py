@@ -14,7 +14,7 @@ SHOWN_RUNS = 10
 
 @pytest.fixture(scope="module")
 def link(browser, finished_study):
-    with ltlab.ui(finished_study.name, finished_study.ledger.store.root) as link:
+    with ltlab.ui(finished_study.name, finished_study.store.root) as link:
         yield link
 
 
@@ -37,7 +37,7 @@ def row(page, place):
 
 
 def test_runs_open_best_first_and_compare(runs, finished_study, tmp_path):
-    trials = ranked(finished_study.ledger.trials())
+    trials = ranked(finished_study.record.trials())
     for place, trial in enumerate(trials[:8]):
         assert (
             row(runs, place).get_by_role("link").first.inner_text().startswith(f"{trial.number}:")

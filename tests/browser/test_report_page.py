@@ -24,7 +24,7 @@ CLASHES = """() => {
 
 @pytest.fixture
 def folder(finished_study):
-    return finished_study.ledger.folder / "report"
+    return finished_study.record.folder / "report"
 
 
 def test_the_page_is_whole_without_a_network(page, folder):
@@ -49,7 +49,7 @@ def test_the_page_is_whole_without_a_network(page, folder):
 def test_the_leaderboard_sorts_by_value(page, folder, finished_study):
     page.goto((folder / "report.html").as_uri())
     table = page.locator("#table-leaderboard")
-    trials = finished_study.ledger.trials()
+    trials = finished_study.record.trials()
 
     def order_by(heading):
         table.get_by_role("button", name=heading).first.click()

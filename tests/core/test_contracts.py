@@ -5,8 +5,8 @@ from itertools import count
 import numpy as np
 import pytest
 
-from ltlab.evaluation import Experiment
 from ltlab.plugin import Grouping, ItemSpace, Learner, Registry, Strategy
+from ltlab.splits.subsets import take
 from ltlab.testing import LearnerContract, SpaceContract, StrategyContract
 
 CONTRACTS = {Strategy: StrategyContract, Learner: LearnerContract, ItemSpace: SpaceContract}
@@ -27,8 +27,11 @@ def test_every_built_in_plugin_loads(registry):
 
 
 def test_the_contract_catches_a_leak(registry, monkeypatch):
-    everything = lambda self, number: np.ones(len(self.data), bool)  # noqa: E731
-    monkeypatch.setattr(Experiment, "_training_rows", everything)
+    def leaking(data, rows):
+        """Training rows are the larger part, and get the test rows too."""
+        return take(data, rows | (rows.mean() > 0.5))
+
+    monkeypatch.setattr("ltlab.splits.splits.take", leaking)
     with pytest.raises(AssertionError, match="depend on the ratings that they predict"):
         contract_of(registry.find(Strategy, "ei")).test_held_out_ratings_change_no_prediction()
 

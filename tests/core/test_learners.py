@@ -6,8 +6,10 @@ from numpy.testing import assert_allclose
 from sklearn.linear_model import Ridge
 
 import ltlab
-from ltlab.evaluation import Candidate, Experiment, Protocol
+from ltlab.engine.candidate import Candidate
 from ltlab.plugin import Fold, Pairs, Pipeline, RegressorLearner
+from ltlab.settings.scoring import Scoring
+from ltlab.tasks.evaluator import Evaluator
 
 
 class SklearnRidge(RegressorLearner):
@@ -36,14 +38,15 @@ def test_linear_is_scikit_learns_ridge(small, strategy, settings):
 def test_lightgbm_is_the_librarys_regressor_on_each_group(small, registry):
     from lightgbm import LGBMRegressor
 
-    experiment = Experiment(small, Protocol(folds=3), registry)
+    evaluator = Evaluator.of(small, Scoring(folds=3), registry)
     candidate = Candidate.resolve(registry, "tc", "lightgbm", {"tc.clusters": 1})
-    fold, rows = experiment.fold(0), experiment.test_rows(0)
+    split = evaluator.splits.search[0]
+    fold, pairs = split.fold(registry), split.pairs
     variables = fold.variables.standardised()
     peer = LGBMRegressor(n_estimators=50, num_leaves=8, max_bin=63, n_jobs=1, verbosity=-1)
     peer.fit(variables.training(), fold.ratings)
-    expected = peer.booster_.predict(variables.of(small.users[rows], small.items[rows])).clip(1, 5)
-    assert_allclose(experiment.run(candidate, 0).predictions, expected, atol=1e-6)
+    expected = peer.booster_.predict(variables.of(pairs.users, pairs.items)).clip(1, 5)
+    assert_allclose(evaluator.test(candidate, "fold 0").result.predictions, expected, atol=1e-6)
 
 
 def test_the_bias_model_is_a_ridge_regression_on_user_and_item(small, registry):
@@ -112,9 +115,9 @@ def test_cf_matches_a_naive_filter(small, registry, params):
         "ct.clusters": 2,
     }
     strategy, learner, _ = Candidate.resolve(registry, "ct", "cf", settings).build(registry)
-    experiment = Experiment(small, Protocol(), registry)
-    fitted = Pipeline.fit(experiment.fold(0), strategy, learner)
-    pairs = Pairs(small.users, small.items)[experiment.test_rows(0)[::4]]
+    split = Evaluator.of(small, Scoring(), registry).splits.search[0]
+    fitted = Pipeline.fit(split.fold(registry), strategy, learner)
+    pairs = split.pairs[::4]
     expected = [
         naive_filter(fitted.fold, fitted.grouping, learner, user, item)
         for user, item in zip(pairs.users, pairs.items, strict=True)

@@ -5,7 +5,7 @@ import pytest
 
 import ltlab
 from ltlab import LtlabError
-from ltlab.evaluation import Candidate
+from ltlab.engine.candidate import Candidate
 from ltlab.plugin import Grouping, Registry, Strategy
 
 RIVAL = """

@@ -4,10 +4,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import ltlab
-from ltlab.contract.cache import Cache
 from ltlab.data import Ratings
-from ltlab.evaluation import Candidate, Experiment, Protocol, compare, compare_pooled, holm
-from ltlab.evaluation.ranking import ranking_metrics
+from ltlab.engine.candidate import Candidate
+from ltlab.settings.scoring import Scoring
+from ltlab.tasks.evaluator import Evaluator
+from ltlab.tasks.paired import compare, holm
+from ltlab.tasks.rating.errors import compare_pooled
+from ltlab.tasks.rating.lists import list_metrics
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -26,7 +29,7 @@ def test_equal_errors_show_no_difference():
 
 def test_the_pooled_difference_is_that_of_the_rmses():
     first, second = np.random.default_rng(0).normal(size=(2, 500))
-    found = compare_pooled(first, second)
+    found = compare_pooled(first, second, "rmse")
     assert found.difference == pytest.approx(np.mean(first**2) ** 0.5 - np.mean(second**2) ** 0.5)
     assert found.p == pytest.approx(stats.ttest_rel(first**2, second**2).pvalue)
 
@@ -69,9 +72,10 @@ def test_the_cache_changes_no_result_and_keeps_its_budget(small, registry):
     ]
     results = []
     for budget in (0, 150_000, 10**9):
-        experiment = Experiment(small, Protocol(), registry, Cache(budget))
-        results.append([experiment.run(one, 0).predictions for one in candidates])
-        assert experiment.cache.size <= budget
+        evaluator = Evaluator.of(small, Scoring(), registry)
+        evaluator.splits.cache.budget = budget
+        results.append([evaluator.test(one, "fold 0").result.predictions for one in candidates])
+        assert evaluator.splits.cache.size <= budget
     assert_array_equal(results[0], results[1])
     assert_array_equal(results[0], results[2])
 
@@ -81,11 +85,10 @@ def test_top_n_metrics_by_hand(registry):
 
     # The biases rank x above y above z. User a has seen only w, and is tested on y.
     data = Ratings.from_columns(list("bbbba" + "a"), list("wxyzw" + "y"), [2, 5, 4, 1, 3, 5])
-    experiment = Experiment(
-        replace(data, given_test=data.positions == 5), Protocol(folds=2), registry
+    evaluator = Evaluator.of(
+        replace(data, given_test=data.positions == 5), Scoring(folds=2, tail=1), registry
     )
     candidate = Candidate.resolve(registry, "ei", "baseline")
-    tail = np.array([False, False, True, True])
-    found = ranking_metrics(experiment, candidate, -1, 1.0, 2, tail)
+    found = list_metrics(evaluator, candidate, "holdout", 2)
     expected = {"ndcg": 1 / np.log2(3), "coverage": 0.5, "tail_share": 0.5, "gini": 0.5, "users": 1}
     assert found == pytest.approx(expected)

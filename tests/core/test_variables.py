@@ -6,7 +6,6 @@ import pytest
 from numpy.testing import assert_allclose
 
 from ltlab.data import Ratings
-from ltlab.evaluation import Experiment, Protocol
 from ltlab.plugin import Fold
 
 
@@ -80,36 +79,6 @@ def test_variable_sets(fold, number, kept):
     columns = np.array([*kept, 9, 10, 11]) - 1
     found = fold.with_features(set=number).variables.training()
     assert_allclose(found, fold.variables.training()[:, columns])
-
-
-def test_folds_are_stratified_by_item_and_ignore_the_order_of_rows(small_frame, registry):
-    def folds(table):
-        data = Ratings.from_columns(table.user, table.item, table.rating)
-        return data, Experiment(data, Protocol(folds=5), registry).assignment
-
-    data, assignment = folds(small_frame)
-    counts = pd.crosstab(data.items, assignment)
-    assert (counts.max(axis=1) - counts.min(axis=1)).max() == 1
-    assert np.ptp(counts.sum()) <= 1
-    assert (folds(small_frame.sample(frac=1, random_state=0))[1] == assignment).all()
-
-
-def test_holdout_membership_survives_new_data(small_frame, registry):
-    def held(table):
-        data = Ratings.from_columns(table.user, table.item, table.rating)
-        rows = Experiment(data, Protocol(holdout=0.2), registry).test_rows(-1)
-        return set(table.index[data.positions[rows]])
-
-    earlier = small_frame.sample(frac=0.6, random_state=0)
-    assert held(earlier) == held(small_frame) & set(earlier.index)
-    assert 0.17 < len(held(small_frame)) / len(small_frame) < 0.23
-
-
-def test_a_time_split_trains_on_the_past_only(small, registry):
-    experiment = Experiment(small, Protocol(split="time", holdout=0.1), registry)
-    tested, held = (small.times[experiment.test_rows(number)] for number in (0, -1))
-    assert experiment.fold(0).times.max() < tested.min() <= tested.max() < held.min()
-    assert (len(tested), len(held)) == (225, 250)
 
 
 def test_a_fold_is_read_only_and_can_hide_side_data(fold):

@@ -9,8 +9,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from ltlab.data import Catalogue, load
 from ltlab.data.demo import synthetic
-from ltlab.evaluation import Candidate, Experiment, Protocol, evaluate_candidate
+from ltlab.engine.candidate import Candidate
 from ltlab.plugin import Fold, Grouping, Pairs, Registry, Strategy
+from ltlab.settings.scoring import Scoring
+from ltlab.tasks.evaluator import Evaluator
 from ltlab_latent.groups import group_labels
 
 SIZE = 120
@@ -24,21 +26,21 @@ def random_pairs(seed=0, share=0.2):
     return users, items, rng.normal(3, 0.5, len(users))
 
 
-def rmse(experiment, learner, settings=None):
-    candidate = Candidate.resolve(experiment.registry, "ct", learner, settings)
-    return evaluate_candidate(experiment, candidate, folds=[0]).metrics["rmse"]
+def rmse(evaluator, learner, settings=None):
+    candidate = Candidate.resolve(evaluator.registry, "ct", learner, settings)
+    return evaluator.evaluate(candidate, evaluator.splits.search[:1]).metrics["rmse"]
 
 
 def test_both_find_the_factors_that_biases_miss(registry):
-    experiment = Experiment(synthetic(8_000, 160, 200), Protocol(folds=5), registry)
+    evaluator = Evaluator.of(synthetic(8_000, 160, 200), Scoring(folds=5), registry)
     for learner in ("bmf", "hybrid"):
-        assert rmse(experiment, learner, {"bmf.sweeps": 60}) < 0.95 * rmse(experiment, "baseline")
+        assert rmse(evaluator, learner, {"bmf.sweeps": 60}) < 0.95 * rmse(evaluator, "baseline")
 
 
 def test_bmf_beats_a_factorisation_machine_on_movielens(registry, real_data):
     """myFM with implicit features scores 0.87 to 0.88 on such folds, and biases 0.94."""
-    experiment = Experiment(load(real_data / "ml-100k"), Protocol(), registry)
-    assert rmse(experiment, "bmf", {"features.side": False}) < 0.93 * rmse(experiment, "baseline")
+    evaluator = Evaluator.of(load(real_data / "ml-100k"), Scoring(), registry)
+    assert rmse(evaluator, "bmf", {"features.side": False}) < 0.93 * rmse(evaluator, "baseline")
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from ltlab.data import DataOptions, Ratings, load
-from ltlab.evaluation import Candidate
+from ltlab.engine.candidate import Candidate
 from ltlab.plugin import Fold, Pairs, Pipeline
 
 SAMPLE, *CASES = json.loads(Path(__file__).with_name("weka_answers.json").read_text())

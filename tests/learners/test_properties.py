@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import ltlab
 from ltlab.data import Ratings
 from ltlab.data.demo import synthetic
-from ltlab.evaluation import Candidate
+from ltlab.engine.candidate import Candidate
 from ltlab.plugin import Fold, Grouping, Learner, Pairs, group_items
 from ltlab_learners.rows import sort_entries
 

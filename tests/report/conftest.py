@@ -7,7 +7,7 @@ from ltlab.store import Store
 
 @pytest.fixture
 def copied(finished_study, tmp_path):
-    """The shared study's ledger, free to change."""
-    folder = finished_study.ledger.study_folder
+    """The shared study's record, free to change."""
+    folder = finished_study.record.study_folder
     shutil.copytree(folder, tmp_path / "store" / "studies" / folder.name)
-    return Store(tmp_path / "store").ledger(finished_study.name)
+    return Store(tmp_path / "store").record(finished_study.name)

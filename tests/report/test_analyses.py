@@ -29,13 +29,13 @@ def grid(small, store):
 
 
 def table(study, name):
-    return pd.read_csv(study.ledger.folder / "report" / "tables" / f"{name}.csv")
+    return pd.read_csv(study.record.folder / "report" / "tables" / f"{name}.csv")
 
 
 def trials_of(study, learner, variables, strategy):
     return [
         trial
-        for trial in study.ledger.trials()
+        for trial in study.record.trials()
         if (trial.learner, trial.params["features.set"], trial.strategy)
         == (learner, variables, strategy)
     ]
@@ -53,7 +53,7 @@ def rejected_by_holm(p_values):
 def test_table_1_counts_negative_correlations(grid):
     by_item, by_count = [], []
     for learner, variables, measure in SETTINGS:
-        errors = grid.ledger.item_errors(*trials_of(grid, learner, variables, "ei"))
+        errors = grid.record.results(*trials_of(grid, learner, variables, "ei"))
         by_item.append(stats.pearsonr(errors["ratings"], errors[measure]))
         means = errors.groupby("ratings")[measure].mean()
         by_count.append(stats.pearsonr(means.index, means))
@@ -74,10 +74,10 @@ def test_tables_2_and_3_count_paired_tests(grid, name, strategy, each):
     listed = table(grid, f"{name}-tests").set_index(["trial", "measure"])
     results = []
     for learner, variables, measure in SETTINGS:
-        alone = grid.ledger.item_errors(*trials_of(grid, learner, variables, "ei"))[measure]
+        alone = grid.record.results(*trials_of(grid, learner, variables, "ei"))[measure]
         for trial in trials_of(grid, learner, variables, strategy):
-            errors = grid.ledger.item_errors(trial)
-            used = errors["in_tail"] if strategy == "ct" else errors.index
+            errors = grid.record.results(trial)
+            used = errors["grouped"] if strategy == "ct" else errors.index
             results.append(stats.ttest_rel(errors[measure][used], alone[used])[:2])
             row = listed.loc[trial.number, measure]
             assert row["p"] == pytest.approx(results[-1][1])
@@ -104,7 +104,7 @@ def test_best_histogram_follows_the_papers_rule(grid):
             )
             for one in ("ct", "tc")
         )
-        test = stats.ttest_rel(*(grid.ledger.item_errors(one)[measure] for one in (tail, total)))
+        test = stats.ttest_rel(*(grid.record.results(one)[measure] for one in (tail, total)))
         best[name(total if test.statistic > 0 else tail)] += 1
         practical[name(total if test.statistic > 0 and test.pvalue < 0.05 else tail)] += 1
 
@@ -123,12 +123,12 @@ def test_histograms_count_everything_once(grid, small):
 
 
 def test_without_a_holdout_the_answer_says_so(grid):
-    assert "No holdout confirms this" in (grid.ledger.folder / "report" / "report.html").read_text()
+    assert "No holdout confirms this" in (grid.record.folder / "report" / "report.html").read_text()
 
 
 def test_popular_items_are_counted_by_the_serving_group(finished_study):
     # A fold trains on two thirds of the nine tenths outside the holdout.
-    limit = round(0.6 * (finished_study.ledger.setup["tail_limit"] + 1))
+    limit = round(2 / 3 * (finished_study.record.setup.tail_limit + 1))
     methods = table(finished_study, "methods")
     assert {label.split()[0] for label in methods["candidate"]} >= {"ei", "tc", "ac"}
     assert methods["popular"].nunique() > 1
@@ -142,15 +142,15 @@ def test_popular_items_are_counted_by_the_serving_group(finished_study):
 def test_leaderboard_agrees_with_study_compare(finished_study):
     board = table(finished_study, "leaderboard")
     compared = finished_study.compare(*board["trial"])
-    assert len(board) == finished_study.ledger.trial_count()
+    assert len(board) == finished_study.record.trial_count()
     for column in ("difference", "low", "high", "p", "p_holm"):
         assert board[column][1:].tolist() == pytest.approx(compared[column][1:].tolist())
 
 
 def test_pooled_interval_matches_a_bootstrap_over_items(finished_study):
     best, errors = finished_study.best, finished_study.item_errors(finished_study.best.number)
-    tail = (errors["ratings"] <= finished_study.ledger.setup["tail_limit"]).to_numpy()
-    rmse, margin = Evidence(finished_study.ledger).pooled(best, tail)
+    tail = (errors["ratings"] <= finished_study.record.setup.tail_limit).to_numpy()
+    rmse, margin = Evidence(finished_study.record).pooled(best, tail)
 
     tested, squares = errors["tested"][tail].to_numpy(), errors["rmse"][tail].to_numpy() ** 2
     draws = np.random.default_rng(0).integers(len(tested), size=(4_000, len(tested)))

@@ -16,7 +16,8 @@ from ltlab.report.blocks import Chart, Table
 from ltlab.report.drawing import render
 from ltlab.report.evidence import Evidence
 from ltlab.report.formats import to_csv, to_latex
-from ltlab.study.config import configure
+from ltlab.settings.study import configure
+from ltlab.store import Origin, Status
 
 HOSTILE = ["<script>alert(1)</script>", "=1+1", "50%_&", r"$\frac{ #~^", "@SUM(A1)", "[x] -2"]
 
@@ -29,19 +30,27 @@ def answered(page):
     return [answer.text for answer in page.select("dd")]
 
 
-def keep_trials(ledger, count):
-    for trial in ledger.trials()[count:]:
-        (ledger.folder / "trials" / f"{trial.number:05}.json").unlink()
-    ledger.update_state(outcome=None, finished=False)
+def keep_trials(record, count):
+    for trial in record.trials()[count:]:
+        (record.folder / "trials" / f"{trial.number:05}.json").unlink()
+    record.update_state(outcome=None, finished=False)
 
 
-def fail(ledger, *numbers):
+def fail(record, *numbers):
     for number in numbers:
-        ledger.save_trial(replace(ledger.trial(number), score=None, metrics={}, error="<b>no</b>"))
+        record.save_trial(
+            replace(
+                record.trial(number),
+                status=Status.FAILED,
+                score=None,
+                metrics={},
+                error="<b>no</b>",
+            )
+        )
 
 
 def test_the_answers_give_the_studys_own_numbers(finished_study):
-    page = read(finished_study.ledger.folder / "report")
+    page = read(finished_study.record.folder / "report")
     _, remedy, gain, certainty, cost = answered(page)
     chosen, holdout = finished_study.practical_best, finished_study.summary()["holdout"]
     held = next(row for row in holdout["rows"] if "practical_best" in row["roles"])
@@ -57,29 +66,29 @@ def test_the_answers_give_the_studys_own_numbers(finished_study):
     ("factor", "verdict"), [(2.0, "Yes."), (1.0001, "Not clearly"), (0.5, "No.")]
 )
 def test_the_first_answer_follows_the_tails_error(copied, factor, verdict):
-    alone = Evidence(copied).yardstick
-    errors = copied.item_errors(alone)
-    tail = errors["ratings"] <= copied.setup["tail_limit"]
+    alone = Evidence(copied).each_item
+    errors = copied.results(alone)
+    tail = errors["ratings"] <= copied.setup.tail_limit
     for chosen, rmse in ((tail, factor), (~tail, 1.0)):
         part = errors[chosen]
         mse = (part["tested"] * part["rmse"] ** 2).sum() / part["tested"].sum()
         errors.loc[chosen, "rmse"] *= rmse / mse**0.5
-    copied.save_trial(alone, errors)
+    copied.save_trial(alone, {"items": errors})
     problem = next(iter(answers(Evidence(copied)).values()))
     assert problem.startswith(verdict)
     assert f"{factor:.4f} in the tail and 1.0000 in the head" in problem
 
 
 def test_a_closing_learner_leaves_the_grouping_in_view(copied):
-    winner = copied.trial(copied.state["outcome"]["best"])
-    copied.save_trial(replace(winner, origin="closing", learner_role="closing"))
+    winner = copied.trial(copied.outcome.best)
+    copied.save_trial(replace(winner, origin=Origin.CLOSING, learner_role="closing"))
     copied.update_state(outcome=None)
     study = Evidence(copied)
-    searched = study.outcome["grouped"]["practical_best"]
+    searched = study.outcome.grouped.practical_best
     _, remedy, gain, _, _ = answers(study).values()
     assert searched != winner.number
     assert f"search itself chose trial {searched} " in remedy
-    assert f"Trial {searched} has" in gain
+    assert f"trial {searched} has" in gain
 
 
 def test_only_the_same_model_measures_what_grouping_adds(copied):
@@ -87,8 +96,8 @@ def test_only_the_same_model_measures_what_grouping_adds(copied):
     alone, _, *grouped = copied.trials()
     copied.save_trial(replace(grouped[0], score=0.1))
     assert "the same model without grouping" in answers(Evidence(copied))["By how much?"]
-    copied.save_trial(replace(alone, model_key="untuned"))
-    assert "ei + linear (a different model)" in answers(Evidence(copied))["By how much?"]
+    copied.save_trial(replace(alone, key="untuned"))
+    assert "without grouping" not in answers(Evidence(copied))["By how much?"]
 
 
 def test_an_unfinished_study_with_failures_and_a_lost_plugin(copied):
@@ -124,7 +133,7 @@ def test_one_trial(copied):
 def test_tiny_data_with_equal_ratings_and_no_head(quick_study):
     data = pd.DataFrame({"user": list("abcabc"), "item": list("xxxyyz"), "rating": 3})
     study = quick_study(data=data, folds=2, holdout=0, trials=6, objective="mae", report=True)
-    page = read(study.ledger.folder / "report")
+    page = read(study.record.folder / "report")
     assert "cannot tell: every tested item" in answered(page)[0]
     assert not {"nan", "inf"} & set(page.text.split())
 
@@ -139,7 +148,7 @@ def test_an_updated_study_says_what_moved_and_how_to_repeat_it(quick_study, smal
     settings, commands = (listing.text for listing in page.select("pre"))
     (tmp_path / "study.toml").write_text(settings)
     again = configure(tmp_path / "study.toml", {"report": False})
-    assert again.to_json() == study.ledger.earlier_rounds()[0].config
+    assert again.storable() == study.record.earlier_rounds()[0].config
     create, update = map(shlex.split, commands.splitlines())
     assert create[2:] == ["create", f"{study.name}-again", "--config", "study.toml"]
     assert update[4:] == ["--data", str(small_file), "--trials", "3"]

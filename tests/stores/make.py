@@ -13,7 +13,7 @@ import pandas as pd
 
 import ltlab
 from ltlab.data.demo import synthetic
-from ltlab.store.store import FORMAT
+from ltlab.store.home import FORMAT
 
 PAIRS = pd.DataFrame({"user": ["u1", "u2", "new"], "item": ["i3", "new", "i4"]})
 

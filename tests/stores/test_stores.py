@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import ltlab
-from ltlab.store.store import FORMAT
+from ltlab.store.home import FORMAT
 from study.checks import assert_logs_agree, client_of
 
 

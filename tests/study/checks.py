@@ -10,7 +10,7 @@ def client_of(store):
 
 def assert_logs_agree(study, tracking_uri=None, optuna_url=None):
     """MLflow and Optuna each hold every trial once, with its score, and nothing is running."""
-    root, trials = study.ledger.store.root, study.ledger.trials()
+    root, trials = study.store.root, study.record.trials()
     client = mlflow.MlflowClient(tracking_uri) if tracking_uri else client_of(root)
     runs = client.search_runs([client.get_experiment_by_name(study.name).experiment_id])
     assert {run.info.status for run in runs} <= {"FINISHED", "FAILED"}

@@ -61,10 +61,10 @@ def stored_trials(store):
 def assert_same(study, unbroken):
     assert study.status == "finished"
     for one in ("key", "score"):
-        assert [getattr(trial, one) for trial in study.ledger.trials()] == [
-            getattr(trial, one) for trial in unbroken.ledger.trials()
+        assert [getattr(trial, one) for trial in study.record.trials()] == [
+            getattr(trial, one) for trial in unbroken.record.trials()
         ]
-    assert study.ledger.state["outcome"] == unbroken.ledger.state["outcome"]
+    assert study.record.state.outcome == unbroken.record.state.outcome
     assert_logs_agree(study)
 
 
@@ -83,7 +83,7 @@ def test_twenty_kills_lose_and_repeat_nothing(start, unbroken, tmp_path):
             workers += psutil.Process(process.pid).children()
             os.kill(process.pid, signal.SIGINT if place % 4 == 3 else signal.SIGKILL)
         process.join()
-        for trial in Store(tmp_path).ledger("study").trials():
+        for trial in Store(tmp_path).record("study").trials():
             assert ended.setdefault(trial.number, trial.ended) == trial.ended
     start(tmp_path).join()
     assert_same(ltlab.open_study("study", tmp_path), unbroken)

@@ -16,7 +16,7 @@ PAIRS = pd.DataFrame({"user": ["u1", "u2", "007", "u1"], "item": ["i5", "i9", "i
 
 
 def trial_of(study, strategy, learner):
-    trials = study.ledger.trials()
+    trials = study.record.trials()
     return next(one for one in trials if (one.strategy, one.learner) == (strategy, learner))
 
 
@@ -111,7 +111,7 @@ def test_mlflow_loads_and_serves_the_same_predictions(finished_study, store, tmp
 def test_a_slow_fit_is_recalled_and_not_repeated(finished_study, registry, monkeypatch, tmp_path):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     monkeypatch.setattr(recall, "SLOW_SECONDS", 0)
-    first, second = (Recipe.of(finished_study.ledger, finished_study.trial(n)) for n in (0, 2))
+    first, second = (Recipe.of(finished_study.record, finished_study.trial(n)) for n in (0, 2))
     expected = recall.fit_or_recall(first, registry).predict(PAIRS)
     assert not recall.fit_or_recall(second, registry).predict(PAIRS).equals(expected)
     monkeypatch.delattr(Recipe, "fit")

@@ -7,26 +7,28 @@ import pytest
 from scipy import stats
 
 import ltlab
-from ltlab.evaluation import Experiment, Protocol
 from ltlab.hashing import derive_seed
 from ltlab.plugin import Grouping, Strategy, param
-from ltlab.search.plan import Planner
-from ltlab.study.config import configure
+from ltlab.search.planner import Planner
+from ltlab.settings.scoring import Scoring
+from ltlab.settings.study import configure
+from ltlab.tasks.evaluator import Evaluator
 
 STUDIES = Path(__file__).parents[2] / "studies"
 
 
-def record(study):
-    return [(trial.key, trial.score) for trial in study.ledger.trials()]
+def scores(study):
+    return [(trial.key, trial.score) for trial in study.record.trials()]
 
 
 def plan_of(small, registry, file=None, **settings):
-    profile = Experiment(small, Protocol(), registry).profile
-    return Planner(configure(file, settings), registry).plan(profile)
+    evaluator = Evaluator.of(small, Scoring(), registry)
+    planner = Planner(configure(file, settings), registry, evaluator.task)
+    return planner.plan(evaluator.splits.profile)
 
 
 def test_yardsticks_come_first_and_no_candidate_comes_twice(finished_study):
-    trials = finished_study.ledger.trials()
+    trials = finished_study.record.trials()
     assert [trial.label for trial in trials[:2]] == ["ei + linear", "baseline"]
     assert any(trial.params.get("ct.clusters") == 1 for trial in trials[:6])
     assert {trial.origin for trial in trials} == {"planned", "sampled"}
@@ -35,7 +37,7 @@ def test_yardsticks_come_first_and_no_candidate_comes_twice(finished_study):
 
 
 def test_a_trial_scores_what_evaluate_does(quick_study, small):
-    trial = quick_study(holdout=0, seed=5).ledger.trial(3)
+    trial = quick_study(holdout=0, seed=5).record.trial(3)
     alone = ltlab.evaluate(small, trial.strategy, trial.learner, trial.params, folds=3, seed=5)
     assert trial.score == alone.metrics["item_rmse"]
 
@@ -43,19 +45,24 @@ def test_a_trial_scores_what_evaluate_does(quick_study, small):
 def test_the_seed_alone_decides_the_study(quick_study):
     settings = {"strategy": "ct,ac", "trials": 14}
     first = quick_study(" a", jobs=1, **settings)
-    assert record(quick_study(" b", jobs=3, **settings)) == record(first)
+    assert scores(quick_study(" b", jobs=3, **settings)) == scores(first)
     extended = quick_study(" c", **settings | {"trials": 9}).resume(trials=14, jobs=2)
-    assert record(extended) == record(first)
+    assert scores(extended) == scores(first)
     assert extended.practical_best.number == first.practical_best.number
-    assert record(quick_study(" d", seed=1, **settings)) != record(first)
+    assert scores(quick_study(" d", seed=1, **settings)) != scores(first)
 
 
-def test_the_holdout_reaches_neither_the_search_nor_the_choice(quick_study, small, registry):
-    held = Experiment(small, Protocol(holdout=0.1), registry).test_rows(-1)
+@pytest.mark.parametrize("split", [None, "kfold", "time"])
+def test_the_holdout_reaches_neither_the_search_nor_the_choice(quick_study, small, registry, split):
+    holdout = Evaluator.of(small, Scoring(holdout=0.1, split=split), registry).splits.holdout
+    held = np.isin(small.pair_hashes(0), holdout.test.pair_hashes(0))
     values = small.values.copy()
     values[held] = 6 - values[held]
-    plain, changed = quick_study(" a"), quick_study(" b", replace(small, values=values))
-    assert record(plain) == record(changed)
+    plain, changed = (
+        quick_study(" a", split=split),
+        quick_study(" b", replace(small, values=values), split=split),
+    )
+    assert scores(plain) == scores(changed)
     errors = [study.summary()["holdout"]["rows"][0]["rmse"] for study in (plain, changed)]
     assert errors[0] < errors[1]
 
@@ -87,7 +94,7 @@ def test_every_cell_of_a_grid_is_a_trial_even_if_its_result_is_reused(quick_stud
     study = quick_study(
         strategy="ei", learner="cf", sampler="grid", trials=None, search={"features.set": [1, 2, 3]}
     )
-    trials = study.ledger.trials()
+    trials = study.record.trials()
     assert [trial.reused for trial in trials] == [None, 0, 0]
     assert len({trial.run_id for trial in trials}) == 3
     assert study.item_errors(2).equals(study.item_errors(0))
@@ -110,7 +117,7 @@ def test_the_default_study_closes_on_its_best_grouping(quick_study):
 
 def test_the_paper_rule_evaluates_the_clustered_tail_that_it_needs(quick_study):
     study = quick_study(strategy="tc", sampler="grid", search={"tc.clusters": [1]})
-    total, tail = study.ledger.trials()
+    total, tail = study.record.trials()
     assert (tail.strategy, tail.origin, tail.metrics["head_items"] > 0) == ("ct", "selection", True)
     test = stats.ttest_rel(study.item_errors(1).rmse, study.item_errors(0).rmse)
     if study.best == total:
@@ -128,16 +135,16 @@ def test_the_cheapest_rule_against_scipy(finished_study):
         errors = finished_study.item_errors(trial.number).rmse
         return not errors.equals(best) and stats.ttest_rel(errors, best).pvalue < 0.05
 
-    good = [trial for trial in finished_study.ledger.trials() if not is_worse(trial)]
+    good = [trial for trial in finished_study.record.trials() if not is_worse(trial)]
     chosen = finished_study.trial(finished_study.summary()["rules"]["cheapest"]["trial"])
     assert chosen in good
     assert chosen.metrics["cost"] == min(trial.metrics["cost"] for trial in good)
 
 
 def test_ct_against_ei_is_tested_on_the_tail_alone(finished_study):
-    tail = next(one for one in finished_study.ledger.trials() if one.strategy == "ct")
+    tail = next(one for one in finished_study.record.trials() if one.strategy == "ct")
     each_item, clustered = finished_study.item_errors(0), finished_study.item_errors(tail.number)
-    rows = clustered.in_tail
+    rows = clustered.grouped
     found = finished_study.compare(0, tail.number).iloc[1]
     assert 0 < found.pairs == rows.sum() < len(rows)
     assert found.p == pytest.approx(
@@ -169,7 +176,7 @@ def test_failures_and_lost_workers_fail_a_trial_and_never_the_study(quick_study,
         sampler="grid",
         search={"unlucky.deaths": [-1, 2, 3, 0]},
     )
-    raised, recovered, died, plain = study.ledger.trials()
+    raised, recovered, died, plain = study.record.trials()
     assert raised.error == "ZeroDivisionError: no luck"
     assert recovered.score == plain.score is not None
     assert "died 3 times" in died.error
@@ -187,25 +194,25 @@ def test_an_update_starts_from_the_best_and_keeps_the_earlier_round(
     quick_study, small_frame, store
 ):
     study = quick_study(data=small_frame.sample(frac=0.9, random_state=0), trials=8)
-    before, earlier_best = record(study), study.best
+    before, earlier_best = scores(study), study.best
     study.update(small_frame, jobs=1)
     summary = study.summary()
     assert (summary["round"], summary["data"]["ratings"], summary["budget"]) == (2, 2_500, 5)
-    assert study.ledger.trial(0).key == earlier_best.key
+    assert study.record.trial(0).key == earlier_best.key
     assert {"ct.alpha", "ct.clusters"} <= {change["parameter"] for change in summary["moved"]}
-    assert record(ltlab.open_study(study.name, store, round=1)) == before
+    assert scores(ltlab.open_study(study.name, store, round=1)) == before
 
 
 def test_the_paper_rules_own_trial_keeps_to_the_fixed_parameters(quick_study):
     fixed = {"ct.alpha": 12, "ct.clusters": 3, "tc.clusters": 1}
-    total, tail = quick_study(strategy="tc,ct", trials=1, set=fixed).ledger.trials()
+    total, tail = quick_study(strategy="tc,ct", trials=1, set=fixed).record.trials()
     assert (total.strategy, tail.origin) == ("tc", "selection")
     assert (tail.params["ct.alpha"], tail.params["ct.clusters"]) == (12, 3)
 
 
 def test_a_fixed_parameter_pins_the_switch_that_it_depends_on(quick_study):
     study = quick_study(learner="cf", strategy="ei", trials=8, set={"cf.neighbours": 7})
-    filters = [one.params for one in study.ledger.trials() if one.learner == "cf"]
+    filters = [one.params for one in study.record.trials() if one.learner == "cf"]
     assert len(filters) == 7 and all(one["cf.neighbours"] == 7 for one in filters)
     with pytest.raises(ltlab.LtlabError, match="both fixed and searched"):
         quick_study("-both", set={"ct.alpha": 5}, search={"ct.alpha": [5, 10]})
@@ -215,6 +222,6 @@ def test_a_closing_learners_rival_is_not_part_of_the_grouped_search(quick_study)
     """Pooling all items is best under `linear`, so the paper's rule tries a tail for it."""
     settings = {"strategy": "tc", "sampler": "grid", "search": {"tc.clusters": [1]}}
     study = quick_study(learner="knn", closing="linear", **settings)
-    rivals = {one.learner for one in study.ledger.trials() if one.origin == "selection"}
+    rivals = {one.learner for one in study.record.trials() if one.origin == "selection"}
     assert rivals == {"knn", "linear"}
     assert study.summary()["grouped"]["best"]["learner"] == "knn"

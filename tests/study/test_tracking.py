@@ -16,7 +16,7 @@ from study.checks import assert_logs_agree, client_of
 
 def test_each_run_has_what_is_needed_to_read_and_repeat_it(finished_study, store, tmp_path):
     assert_logs_agree(finished_study)
-    client, trial = client_of(store), finished_study.ledger.trial(3)
+    client, trial = client_of(store), finished_study.record.trial(3)
     run = client.get_run(trial.run_id)
     assert run.info.run_name == f"3: {trial.label}"
     assert run.data.params["alpha"] == run.data.params["ct.alpha"] == str(trial.params["ct.alpha"])
@@ -59,7 +59,7 @@ def test_delete_touches_one_study_and_frees_its_name(quick_study, finished_study
     assert study.name not in list(ltlab.list_studies(store).name)
     assert client_of(store).get_experiment_by_name(study.name) is None
     assert study.name not in optuna.get_all_study_names(f"sqlite:///{store}/optuna.db")
-    assert not (store / "artifacts" / study.ledger.study_folder.name).exists()
+    assert not (store / "artifacts" / study.record.study_folder.name).exists()
     assert_logs_agree(finished_study)
     assert_logs_agree(quick_study(" <script>=1+1 50%_&' ../x", trials=2))
 

@@ -8,9 +8,9 @@ import ltlab
 def test_an_update_tries_alphas_on_both_sides_of_the_best(quick_study, small_frame):
     settings = {"strategy": "ct", "set": {"ct.clusters": 1}, "search": {"ct.alpha": "2..40"}}
     study = quick_study(data=small_frame.sample(frac=0.9, random_state=0), trials=3, **settings)
-    (alpha,) = {one.params["ct.alpha"] for one in study.ledger.trials()[:1]}
+    (alpha,) = {one.params["ct.alpha"] for one in study.record.trials()[:1]}
     study.update(small_frame, trials=6, jobs=1)
-    tried = {one.params.get("ct.alpha") for one in study.ledger.trials()} - {None}
+    tried = {one.params.get("ct.alpha") for one in study.record.trials()} - {None}
     assert min(tried) < alpha < max(tried)
     moved = {change["parameter"]: change for change in study.summary()["moved"]}
     assert moved["ct.alpha"]["values_tried"] == len(tried)
@@ -20,7 +20,7 @@ def test_the_latest_ratings_alone_are_refused(quick_study, small_frame, cli, sto
     study = quick_study(data=small_frame[::2], trials=1)
     with pytest.raises(ltlab.LtlabError, match="only 0% of the study's 1,250 ratings"):
         study.update(small_frame[1::2], jobs=1)
-    assert study.ledger.round == 1
+    assert study.record.round == 1
     study.update(small_frame[1::2], replace=True, trials=1, jobs=1)
     user, item, rating = small_frame.iloc[0, :3]
     asked = ("predict", study.name, "--store", store, "--user", user, "--item", item, "--json")

@@ -8,13 +8,14 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from ltlab.data import DataOptions
 from ltlab.errors import LtlabError
-from ltlab.evaluation import Protocol
-from ltlab.evaluation.settings import TABLES, checked
 from ltlab.secrets import redact
+from ltlab.settings.checking import checked
+from ltlab.settings.data import DataOptions
+from ltlab.settings.scoring import Scoring
 
 MOST_TRIALS = 100_000
+TABLES = ("test", "users", "items")
 PATHS = ("data", *TABLES)
 
 
@@ -41,7 +42,7 @@ Names = Annotated[list[str], BeforeValidator(split_names)]
 Table = Annotated[dict[str, Any], BeforeValidator(_dotted)]
 
 
-class StudyConfig(Protocol, DataOptions):
+class StudyConfig(Scoring, DataOptions):
     """Each key of a study file has the name of its flag."""
 
     data: Any = "demo"
@@ -58,10 +59,7 @@ class StudyConfig(Protocol, DataOptions):
     sampler: Literal["tpe", "random", "grid"] | None = None
     batch: int = Field(4, ge=1, le=1_000)
     """How many sampled trials may run at once. Results depend on this, and not on `--jobs`."""
-    objective: Literal["item_rmse", "item_mae", "rmse", "mae"] = "item_rmse"
-    rule: Literal["paper", "cheapest"] = "paper"
-    tail: int | None = Field(None, ge=1)
-    top_n: int | None = Field(None, ge=1, le=1_000)
+    rule: str | None = None
     report: bool = True
     set: Table = Field(default_factory=dict)
     search: Table = Field(default_factory=dict)
@@ -71,18 +69,14 @@ class StudyConfig(Protocol, DataOptions):
     def is_grid(self) -> bool:
         return self.sampler == "grid" or (self.sampler is None and bool(self.grid))
 
-    def to_json(self) -> dict[str, Any]:
-        """Tables that were given in memory have no name to keep."""
+    def storable(self) -> "StudyConfig":
+        """As JSON values. Tables that were given in memory have no name to keep."""
         values = {name: value for name, value in vars(self).items() if name not in PATHS}
         paths = {name: getattr(self, name) for name in PATHS}
         named = {
             name: redact(path) if isinstance(path, str) else None for name, path in paths.items()
         }
-        return json.loads(json.dumps(values | named, default=str))
-
-    @property
-    def protocol(self) -> Protocol:
-        return Protocol(**{name: getattr(self, name) for name in Protocol.model_fields})
+        return StudyConfig(**json.loads(json.dumps(values | named, default=str)))
 
     @property
     def data_options(self) -> dict[str, Any]:

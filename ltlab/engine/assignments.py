@@ -1,38 +1,14 @@
-"""Checking the user's settings, and `KEY=VALUE` parameters against what components declare."""
+"""Checking `KEY=VALUE` parameters against what components declare."""
 
 from collections.abc import Iterable, Mapping
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-from pydantic import BaseModel, ValidationError
-
+from ltlab.contract.component import Component
 from ltlab.contract.params import Parameters
-from ltlab.data import DataOptions, Ratings, load
-from ltlab.engine.building import first_problem, referenced_kind, validate
+from ltlab.contract.variables import Features
+from ltlab.engine.building import referenced_kind, validate
+from ltlab.engine.registry import Registry
 from ltlab.errors import LtlabError, unknown
-from ltlab.plugin import Component, Features, Registry
-
-Settings = TypeVar("Settings", bound=BaseModel)
-TABLES = ("test", "users", "items")
-
-
-def checked(kind: type[Settings], values: Mapping[str, Any]) -> Settings:
-    """Settings from the user's values, or an error that names the first bad one."""
-    for key in values.keys() - kind.model_fields.keys():
-        raise unknown("setting", key, kind.model_fields)
-    try:
-        return kind(**{key: str(v) if isinstance(v, Path) else v for key, v in values.items()})
-    except ValidationError as error:
-        where = error.errors()[0]["loc"]
-        prefix = f"{where[0]} = {values.get(str(where[0]))!r}: " if where else ""
-        raise LtlabError(f"{prefix}{first_problem(error)}.") from None
-
-
-def load_checked(source: Any, options: Mapping[str, Any]) -> Ratings:
-    """Load by the user's data options, of which the further tables may be DataFrames."""
-    tables = {key: value for key, value in options.items() if key in TABLES}
-    rest = {key: value for key, value in options.items() if key not in TABLES}
-    return load(source, checked(DataOptions, rest), **tables)
 
 
 def check_settings(

@@ -1,68 +1,34 @@
-"""Everything a study decides before its first trial. It is stored, so a resumed study keeps it."""
+"""From a study's settings to its plan: the first tries or the grid, and the space to search."""
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from itertools import product
 from typing import Any, TypeVar
 
-from ltlab.contract.params import Declaration
+from ltlab.contract.params import Declaration, within
+from ltlab.engine.assignments import check_value, implied_switches, reachable, require_in_use
+from ltlab.engine.candidate import Candidate, first_settings
 from ltlab.errors import LtlabError
-from ltlab.evaluation import Candidate
-from ltlab.evaluation.settings import check_value, implied_switches, reachable, require_in_use
-from ltlab.plugin import Choice, Component, Learner, Profile, Registry, Role, Strategy
-from ltlab.search.space import (
-    Space,
-    declared_space,
-    parse_search,
-    space_from_json,
-    space_to_json,
-    within,
-)
-from ltlab.study.config import MOST_TRIALS, StudyConfig, split_names
+from ltlab.plugin import Choice, Component, Profile, Registry, Role, Strategy
+from ltlab.search.space import declared_space, parse_search
+from ltlab.settings.study import MOST_TRIALS, StudyConfig, split_names
+from ltlab.store.plan import Plan, Space
+from ltlab.tasks.task import Task
 
 Kind = TypeVar("Kind", bound=Component)
-DEFAULT_TRIALS = 100
-
-
-@dataclass(frozen=True)
-class Plan:
-    fixed: dict[str, Any]
-    space: Space
-    """Each searched parameter, and `strategy` and `learner`."""
-    planned: list[Candidate]
-    """Tried first and in order: the first tries, or the whole grid."""
-    closing: list[str]
-    sampler: str
-
-    @property
-    def default_budget(self) -> int:
-        return len(self.planned) + len(self.closing) if self.sampler == "grid" else DEFAULT_TRIALS
-
-    def require_installed(self, registry: Registry) -> None:
-        for kind in (Strategy, Learner):
-            for name in getattr(self.space[kind.kind], "values", ()):
-                registry.find(kind, name)
-
-    def to_json(self) -> dict[str, Any]:
-        planned = [asdict(candidate) for candidate in self.planned]
-        return vars(self) | {"space": space_to_json(self.space), "planned": planned}
-
-    @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> "Plan":
-        planned = [Candidate(**candidate) for candidate in stored["planned"]]
-        return cls(**{**stored, "space": space_from_json(stored["space"]), "planned": planned})
 
 
 class Planner:
     """Checks a study's settings at once, and makes the plan when the data's profile is known."""
 
-    def __init__(self, config: StudyConfig, registry: Registry) -> None:
+    def __init__(self, config: StudyConfig, registry: Registry, task: Task) -> None:
         if config.grid and not config.is_grid:
             raise LtlabError(
                 f"The study has [[grid]] tables, so its sampler cannot be {config.sampler}."
             )
         self.config, self.registry = config, registry
+        self.kind: type[Any] = task.kind
         self.fixed = {key: check_value(registry, key, value) for key, value in config.set.items()}
         searched = {key for table in (config.search, *config.grid) for key in table}
         self.fixed |= {
@@ -77,9 +43,9 @@ class Planner:
         self.strategies = _unique(one for block in self.blocks for one in block.strategies)
         self.learners = _unique(one for block in self.blocks for one in block.learners)
         if config.closing is not None:
-            self.closing = [registry.find(Learner, name) for name in config.closing]
+            self.closing = [registry.find(self.kind, name) for name in config.closing]
         elif config.learner is None and not config.is_grid:
-            self.closing = registry.with_role(Learner, Role.CLOSING)
+            self.closing = registry.with_role(self.kind, Role.CLOSING)
         else:
             self.closing = []
 
@@ -121,7 +87,7 @@ class Planner:
                 raise LtlabError(f"A grid needs a list of values for {key}, not a range.")
         return _Block(
             self._chosen(Strategy, self.config.strategy, table.get("strategy")),
-            self._chosen(Learner, self.config.learner, table.get("learner")),
+            self._chosen(self.kind, self.config.learner, table.get("learner")),
             axes,
         )
 
@@ -177,7 +143,7 @@ class Planner:
         tries = [entry[1:] for entry in sorted(ranked, key=lambda entry: entry[0])]
         for ungrouped in self.registry.with_role(Strategy, Role.EACH_ITEM)[:1]:
             learner, models = learners[0]
-            baselines = self.registry.with_role(Learner, Role.BASELINE)[:1]
+            baselines = self.registry.with_role(self.kind, Role.BASELINE)[:1]
             tries[1:1] = [(ungrouped, learner, models[0]), *((ungrouped, b, {}) for b in baselines)]
 
         candidates: dict[str, Candidate] = {}
@@ -200,25 +166,12 @@ class Planner:
 @dataclass(frozen=True)
 class _Block:
     strategies: list[type[Strategy]]
-    learners: list[type[Learner]]
+    learners: list[type[Any]]
     axes: Space
 
 
 class _OpenAxis(Exception):
     """A grid axis that has no value yet."""
-
-
-def first_settings(component: type[Component], profile: Profile) -> list[dict[str, Any]]:
-    """A component's first tries, by their full keys."""
-    try:
-        return [
-            {f"{component.name}.{parameter}": value for parameter, value in settings.items()}
-            for settings in component.first_tries(profile) or [{}]
-        ]
-    except Exception as error:  # A stranger's code can fail in any way.
-        raise LtlabError(
-            f"The first_tries of {component.name!r} failed: {type(error).__name__}: {error}"
-        ) from None
 
 
 def _unique(values: Iterable[Any]) -> list[Any]:

@@ -6,12 +6,12 @@ from dataclasses import replace
 from math import ceil, floor
 from typing import Any
 
-from ltlab.evaluation import Candidate
+from ltlab.contract.params import within
+from ltlab.engine.candidate import Candidate
 from ltlab.plugin import LtlabError, Range, Registry, Role
-from ltlab.search.plan import Plan
-from ltlab.search.proposals import candidate_of
-from ltlab.search.space import within
-from ltlab.store import Ledger, Trial
+from ltlab.store import Record, Trial
+from ltlab.store.outcome import Move
+from ltlab.store.plan import Plan
 from ltlab.store.trial import ranked, searched
 
 BUDGET_SHARE = 4
@@ -19,38 +19,42 @@ FEWEST_TRIALS = 5
 STEP = 1.4
 
 
-def update_budget(earlier: Ledger) -> int:
+def update_budget(earlier: Record) -> int:
     """A quarter of the first round's trials."""
     first = (earlier.earlier_rounds() or [earlier])[0]
-    return max(first.state["budget"] // BUDGET_SHARE, FEWEST_TRIALS)
+    return max(first.state.budget // BUDGET_SHARE, FEWEST_TRIALS)
 
 
-def warm_start(plan: Plan, earlier: Ledger, budget: int, registry: Registry) -> Plan:
+def warm_start(plan: Plan, earlier: Record, budget: int, registry: Registry) -> Plan:
     """Begin with the earlier choices, their neighbours and the runners-up; then sample."""
     trials = earlier.trials()
     own = searched(trials)
-    outcome = earlier.state["outcome"]
-    choices = outcome["grouped"] or outcome
+    outcome = earlier.outcome
+    assert outcome
+    choices = outcome.grouped or outcome
     leaders = {(trial.strategy_role, trial.learner): trial for trial in reversed(own)}
-    chosen = [trials[choices["best"]], trials[choices["practical_best"]], *_best_tail(own)]
+    chosen = [trials[choices.best], trials[choices.practical_best], *_best_tail(own)]
     starts = [
-        *map(candidate_of, chosen),
+        *map(Candidate.of, chosen),
         *(near for trial in (chosen[0], chosen[-1]) for near in _neighbours(trial, plan, registry)),
-        *map(candidate_of, [*own[: budget // 4], *ranked(leaders.values())]),
+        *map(Candidate.of, [*own[: budget // 4], *ranked(leaders.values())]),
     ]
     planned = {candidate.key(registry): candidate for candidate in starts}
     sampler = "tpe" if plan.sampler == "grid" else plan.sampler
     return replace(plan, planned=list(planned.values())[: max(3 * budget // 4, 1)], sampler=sampler)
 
 
-def what_moved(ledger: Ledger, trials: Sequence[Trial]) -> list[dict[str, Any]] | None:
+def what_moved(record: Record, trials: Sequence[Trial]) -> list[Move] | None:
     """Each strategy's best parameters, such as alpha and the cluster count, before and after."""
-    if ledger.round == 1:
+    if record.round == 1:
         return None
-    before, after = _best_settings(ledger.earlier_rounds()[-1].trials()), _best_settings(trials)
+    before, after = _best_settings(record.earlier_rounds()[-1].trials()), _best_settings(trials)
+
+    def tried(key: str) -> int:
+        return len({str(one.params[key]) for one in trials if key in one.params})
+
     return [
-        {"parameter": key, "before": before[key], "after": value, "moved": value != before[key]}
-        | {"values_tried": len({str(one.params[key]) for one in trials if key in one.params})}
+        Move(key, before[key], value, value != before[key], tried(key))
         for key, value in after.items()
         if key in before
     ]

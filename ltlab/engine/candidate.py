@@ -1,13 +1,20 @@
-"""A candidate: one strategy, one learner, one feature recipe, and their parameters."""
+"""A candidate: one strategy, one learner, and the parameters of both and of the features."""
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Protocol
 
-from ltlab.contract.params import Parameters
+from ltlab.contract.component import Component, Role
+from ltlab.contract.fold import Fold
+from ltlab.contract.grouping import Strategy
+from ltlab.contract.learner import Learner
+from ltlab.contract.params import Parameters, Profile
+from ltlab.contract.variables import Features
 from ltlab.engine.building import Builder, Chooser, keep_default
-from ltlab.plugin import Component, Features, Learner, Registry, Strategy
+from ltlab.engine.registry import Registry
+from ltlab.errors import LtlabError
+from ltlab.splits import Training
 
 
 class Parts(NamedTuple):
@@ -16,12 +23,27 @@ class Parts(NamedTuple):
     features: Features
 
 
+class Tried(Protocol):
+    """A stored trial, which names its candidate."""
+
+    @property
+    def strategy(self) -> str: ...
+    @property
+    def learner(self) -> str: ...
+    @property
+    def params(self) -> Mapping[str, Any]: ...
+
+
 @dataclass(frozen=True)
 class Candidate:
     strategy: str
     learner: str
     params: Mapping[str, Any]
     """Every parameter that the components read, by keys such as `ct.alpha`."""
+
+    @classmethod
+    def of(cls, trial: Tried) -> "Candidate":
+        return cls(trial.strategy, trial.learner, trial.params)
 
     @classmethod
     def resolve(
@@ -42,7 +64,16 @@ class Candidate:
         builder = Builder(registry, self.params, growth=growth)
         return _build(builder, registry, self.strategy, self.learner)
 
-    def essence(self, registry: Registry) -> dict[str, Any]:
+    def prepare(self, training: Training, registry: Registry) -> tuple[Fold, Parts]:
+        """The fold and the components to fit: for a search, for the holdout and for the model."""
+        parts = self.build(registry, training.growth)
+        return replace(training.fold(registry), features=parts.features), parts
+
+    def twin(self, registry: Registry) -> "Candidate":
+        """The same model with every item alone, against which the grouping's gain is measured."""
+        return Candidate.resolve(registry, ungrouped(registry), self.learner, self.params)
+
+    def relevant_params(self, registry: Registry) -> dict[str, Any]:
         """`learner`, `strategy` and the parameters, without whatever the learner ignores."""
         builder = Builder(registry, self.params)
         learner = builder.build(registry.find(Learner, self.learner))
@@ -57,7 +88,7 @@ class Candidate:
 
     def key(self, registry: Registry) -> str:
         """Equal for candidates that differ only in what their learner ignores."""
-        return json.dumps(self.essence(registry), sort_keys=True)
+        return json.dumps(self.relevant_params(registry), sort_keys=True)
 
     def grouping_params(self, registry: Registry, growth: float = 1.0) -> dict[str, Any]:
         """The parameters of the strategy, and of the components that it names."""
@@ -68,7 +99,9 @@ class Candidate:
     def model_key(self, registry: Registry) -> str:
         """Equal for candidates with the same learner, learner parameters and features."""
         others = {"strategy", *self.grouping_params(registry)}
-        model = {key: value for key, value in self.essence(registry).items() if key not in others}
+        model = {
+            key: value for key, value in self.relevant_params(registry).items() if key not in others
+        }
         return json.dumps(model, sort_keys=True)
 
     def label(self, registry: Registry) -> str:
@@ -80,6 +113,24 @@ class Candidate:
         if parts.learner.ignores_grouping:
             return " ".join(learner)
         return " ".join([self.strategy, *_words(parts.strategy), "+", *learner])
+
+
+def ungrouped(registry: Registry) -> str:
+    """The name of the strategy that leaves every item alone."""
+    return registry.in_role(Strategy, Role.EACH_ITEM).name
+
+
+def first_settings(component: type[Component], profile: Profile) -> list[dict[str, Any]]:
+    """A component's first tries, by their full keys."""
+    try:
+        return [
+            {f"{component.name}.{parameter}": value for parameter, value in settings.items()}
+            for settings in component.first_tries(profile) or [{}]
+        ]
+    except Exception as error:  # A stranger's code can fail in any way.
+        raise LtlabError(
+            f"The first_tries of {component.name!r} failed: {type(error).__name__}: {error}"
+        ) from None
 
 
 def _build(builder: Builder, registry: Registry, strategy: str, learner: str) -> Parts:

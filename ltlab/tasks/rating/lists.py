@@ -1,15 +1,13 @@
 """Top-N lists: their quality, and how much of the catalogue and the tail they show."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from ltlab.arrays import Bools, Floats, Ints
+from ltlab.arrays import Floats, Ints
 from ltlab.data.description import gini
-from ltlab.evaluation.candidate import Candidate
-from ltlab.evaluation.experiment import Experiment
+from ltlab.engine.candidate import Candidate
 from ltlab.hashing import mix
 from ltlab.plugin import Pairs, Pipeline
+from ltlab.tasks.evaluator import Evaluator
 
 MOST_USERS = 1_000
 MOST_PAIRS = 20_000_000
@@ -37,33 +35,28 @@ def top_items(pipeline: Pipeline, users: Ints, items: Ints, count: int) -> list[
     return lists
 
 
-def ranking_metrics(
-    experiment: Experiment,
-    candidate: Candidate,
-    number: int,
-    growth: float,
-    count: int,
-    tail: Bools,
+def list_metrics(
+    evaluator: Evaluator, candidate: Candidate, name: str, count: int
 ) -> dict[str, float]:
     """nDCG, coverage, tail share and Gini of top-`count` lists, on one fold.
 
     Lists go to a seeded sample of the users with a test rating, and rank every rated item. A test
     rating's gain is its value above the bottom of the scale, plus one.
     """
-    strategy, learner, features = candidate.build(experiment.registry, growth)
-    fold = replace(experiment.fold(number), features=features)
-    data, rows = experiment.data, experiment.test_rows(number)
+    split = evaluator.splits[name]
+    fold, (strategy, learner, _) = candidate.prepare(split, evaluator.registry)
+    pairs, tail = split.pairs, split.read_popularity().over(split.catalogues[1]).tail
     items = np.flatnonzero(fold.popularity)
-    users = np.unique(data.users[rows])
+    users = np.unique(pairs.users)
     users = users[np.argsort(mix(fold.user_hashes[users], 1))]
     users = users[: np.clip(MOST_PAIRS // len(items), 1, MOST_USERS)]
     lists = top_items(Pipeline.fit(fold, strategy, learner), users, items, count)
 
-    tested_users, gains = data.users[rows], np.maximum(data.values[rows] - fold.scale[0] + 1, 1)
+    tested_users, gains = pairs.users, np.maximum(split.test.values - fold.scale[0] + 1, 1)
     quality = []
     for user, listed in zip(users, lists, strict=True):
         own = tested_users == user
-        gain_of = dict(zip(data.items[rows[own]].tolist(), gains[own], strict=True))
+        gain_of = dict(zip(pairs.items[own].tolist(), gains[own], strict=True))
         earned = _discounted(np.array([gain_of.get(item, 0.0) for item in listed.tolist()]))
         quality.append(earned / _discounted(np.sort(gains[own])[::-1][:count]))
     shown = np.bincount(np.concatenate(lists), minlength=fold.n_items)

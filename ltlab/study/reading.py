@@ -1,4 +1,4 @@
-"""Reading an update's ratings, in the light of the earlier round's."""
+"""Reading a round's data: a first round's, and an update's in the light of the earlier."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -6,15 +6,22 @@ from typing import Any
 
 import numpy as np
 
-from ltlab.data import Catalogue, Ratings
+from ltlab.data import Catalogue, DataOptions, Ratings, load
 from ltlab.errors import LtlabError
-from ltlab.evaluation.settings import checked, load_checked
 from ltlab.hashing import mix
-from ltlab.study.config import StudyConfig
+from ltlab.settings.checking import checked
+from ltlab.settings.study import TABLES, StudyConfig
 
 LAYOUT = ("columns", "sheet", "encoding", "dates")
 """These described the earlier file, and may not suit the new one."""
 FEWEST_KEPT = 0.25
+
+
+def load_checked(source: Any, options: Mapping[str, Any], task: str | None = None) -> Ratings:
+    """Load by the user's data options, of which the further tables may be DataFrames."""
+    tables = {key: value for key, value in options.items() if key in TABLES}
+    rest = {key: value for key, value in options.items() if key not in TABLES}
+    return load(source, checked(DataOptions, rest), task=task, **tables)
 
 
 def read_new(
@@ -30,7 +37,9 @@ def read_new(
     for settings in (kept, plain)[: 1 + has_layout]:
         config = checked(StudyConfig, {**settings, **given})
         try:
-            data = _with_earlier_tables(load_checked(config.data, config.data_options), earlier)
+            data = _with_earlier_tables(
+                load_checked(config.data, config.data_options, config.task), earlier
+            )
         except LtlabError as error:
             errors.append(error)
             continue

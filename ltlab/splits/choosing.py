@@ -1,0 +1,91 @@
+"""From the user's settings and the data's times to a protocol."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ltlab.arrays import Floats
+from ltlab.data import Ratings, event_times
+from ltlab.errors import LtlabError
+from ltlab.settings.scoring import Protocol, Scoring
+
+FOLDS = 10
+WINDOWS = 3
+WINDOWED_SHARE = 0.3
+MOST_DRIFT = 2
+"""Tied times may make a share this many times larger or smaller than was asked for."""
+
+
+class _Uncuttable(Exception):
+    """Why the rows cannot be cut by time."""
+
+
+def choose_protocol(
+    data: Ratings,
+    scoring: Scoring,
+    searches_by_time: bool = False,
+    counts_all_rows: bool = True,
+    searching: bool = True,
+) -> Protocol:
+    """Split by time as far as the settings or the task ask for it, and the times allow it.
+
+    `searches_by_time` and `counts_all_rows` are the task's defaults. Held-out rows never count
+    towards the tail under a split by time.
+    """
+    given = data.given_test is not None
+    at_random = Protocol(
+        seed=scoring.seed,
+        folds=scoring.folds or FOLDS,
+        holdout="given" if given else "random" if scoring.holdout else None,
+        holdout_share=0.0 if given else scoring.holdout,
+        tail=scoring.tail,
+        counts_all_rows=counts_all_rows,
+    )
+    if not searching:
+        return replace(at_random, folds=0)
+    windowed = scoring.split == "time" or searches_by_time
+    if scoring.split == "kfold" or not (windowed or at_random.holdout == "random"):
+        return at_random
+    try:
+        return _by_time(at_random, event_times(data), (scoring.folds or WINDOWS) if windowed else 0)
+    except _Uncuttable as cause:
+        if scoring.split == "time":
+            raise LtlabError(
+                f"--split time is not possible, as {cause}. --split kfold splits at random."
+            ) from None
+        return replace(at_random, why_random=None if data.times is None else str(cause))
+
+
+def _by_time(protocol: Protocol, times: Floats | None, windows: int) -> Protocol:
+    if times is None:
+        raise _Uncuttable("the data has no time column")
+    if missing := int(np.isnan(times).sum()):
+        raise _Uncuttable(f"{missing:,} of the {len(times):,} rows have no time")
+    times = np.sort(times)
+    if times[0] == times[-1]:
+        raise _Uncuttable("every row has the same time")
+    if protocol.holdout == "random":
+        (start,) = _starts(times, protocol.holdout_share, 1)
+        earlier = int(np.searchsorted(times, start))
+        share, times = 1 - earlier / len(times), times[:earlier]
+        protocol = replace(protocol, holdout="time", holdout_share=share, holdout_from=start)
+    if windows:
+        protocol = replace(protocol, folds=0, windows=_starts(times, WINDOWED_SHARE, windows))
+    return replace(protocol, counts_all_rows=False)
+
+
+def _starts(times: Floats, share: float, parts: int) -> tuple[float, ...]:
+    """The times that cut the latest `share` of the sorted `times` into equal parts."""
+    wanted = np.round(len(times) * (1 - share * np.arange(parts, 0, -1) / parts)).astype(int)
+    wanted = wanted.clip(max=len(times) - 1)
+    # Rows of one instant stay together, on whichever side moves the cut less.
+    first, past = (np.searchsorted(times, times[wanted], side) for side in ("left", "right"))
+    cuts = np.where((past - wanted < wanted - first) & (past < len(times)), past, first)
+    shares, asked = np.diff(cuts, append=len(times)) / len(times), share / parts
+    for got in shares:
+        if not (asked / MOST_DRIFT <= got <= asked * MOST_DRIFT and cuts[0]):
+            raise _Uncuttable(
+                f"so many rows share a time that a part meant to hold {asked:.0%} of them would "
+                f"hold {got:.0%}"
+            )
+    return tuple(times[cuts].tolist())

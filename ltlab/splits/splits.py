@@ -1,0 +1,163 @@
+"""The splits that a protocol makes of a data set."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cache as once
+from functools import cached_property, partial
+from math import inf
+from typing import Any
+
+import numpy as np
+
+from ltlab.arrays import Bools
+from ltlab.contract.cache import Cache
+from ltlab.contract.params import Profile
+from ltlab.data import Ratings, before, between, fingerprint
+from ltlab.errors import LtlabError
+from ltlab.hashing import derive_seed, digest, stratified_folds
+from ltlab.settings.scoring import Protocol
+from ltlab.splits.popularity import Popularity
+from ltlab.splits.split import Split, final_seed, open_to_newcomers
+from ltlab.splits.subsets import compact, take
+
+
+class Splits:
+    """The splits to search on, and the holdout. Each is made when it is first asked for.
+
+    A window, and the holdout, train on catalogues of their own, in which a later or held-out
+    newcomer has no code: it is as unknown as it would be to the model that is handed over.
+    """
+
+    def __init__(self, data: Ratings, protocol: Protocol, cache: Cache | None = None) -> None:
+        self.data, self.protocol = data, protocol
+        self.cache = cache or Cache()
+        self.fingerprint = fingerprint(data)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("data", "protocol", "cache", "fingerprint")}
+
+    def __getitem__(self, name: str) -> Split:
+        if name == "holdout" and self.holdout:
+            return self.holdout
+        return next(split for split in self.search if split.name == name)
+
+    @cached_property
+    def search(self) -> list[Split]:
+        return list(self._windows() if self.protocol.windows else self._folds())
+
+    @cached_property
+    def holdout(self) -> Split | None:
+        if self.protocol.holdout == "time":
+            test = self._later(self.protocol.holdout_from, inf)
+        else:
+            test = take(self.data, self._held)
+        if not len(test):
+            return None
+        return self._split(
+            "holdout",
+            0,
+            lambda: open_to_newcomers(compact(self.searched)),
+            test if self.protocol.holdout == "given" else replace(test, times=None),
+            lambda: self.popularity,
+            final_seed(self.protocol.seed),
+            len(self.searched) / self.fold_ratings if self.search else 1.0,
+        )
+
+    @cached_property
+    def searched(self) -> Ratings:
+        """The rows outside the holdout."""
+        if self.protocol.holdout == "time":
+            return before(self.data, self.protocol.holdout_from)
+        return take(self.data, ~self._held) if self.protocol.holdout else self.data
+
+    @cached_property
+    def popularity(self) -> Popularity:
+        """The counts for the folds and for the holdout. A window counts its own training rows."""
+        return self._counted(self.searched)
+
+    @cached_property
+    def fold_ratings(self) -> float:
+        """The mean number of training rows in the search's splits."""
+        if self.protocol.windows:
+            return float(np.mean([len(split.train) for split in self.search]))
+        return len(self.searched) - len(self.searched) / self.protocol.folds
+
+    @cached_property
+    def profile(self) -> Profile:
+        counts = self.search[0].train.item_counts
+        return Profile(counts[counts > 0])
+
+    @cached_property
+    def _held(self) -> Bools:
+        """By a hash of each row's own ids, so that new rows move no old one."""
+        if self.data.given_test is not None:
+            return self.data.given_test
+        hashes = self.data.pair_hashes(derive_seed(self.protocol.seed))
+        return hashes / 2.0**64 < self.protocol.holdout_share
+
+    def _folds(self) -> Iterator[Split]:
+        rows, folds = self.searched, self.protocol.folds
+        if len(rows) < folds:
+            beside = " outside the holdout" if len(rows) < len(self.data) else ""
+            raise LtlabError(
+                f"{self._source} has {len(rows)} ratings{beside}, too few for {folds} folds. "
+                "Give more ratings, or fewer --folds."
+            )
+        if not folds:
+            return
+        dealt = stratified_folds(rows.items, rows.pair_hashes(self.protocol.seed), folds)
+
+        def training(number: int) -> Ratings:
+            return take(rows, dealt != number)
+
+        for number in range(folds):
+            test = take(replace(rows, times=None), dealt == number)
+            train = partial(training, number)
+            yield self._split(f"fold {number}", number, train, test, lambda: self.popularity)
+
+    def _windows(self) -> Iterator[Split]:
+        starts = self.protocol.windows
+        last = self.protocol.holdout_from if self.protocol.holdout == "time" else inf
+        for number, (start, end) in enumerate(zip(starts, [*starts[1:], last], strict=True)):
+            yield self._window(number, start, end)
+
+    def _window(self, number: int, start: float, end: float) -> Split:
+        split: Split = self._split(
+            f"window {number}",
+            number,
+            lambda: open_to_newcomers(before(self.data, start)),
+            replace(self._later(start, end), times=None),
+            once(lambda: self._counted(split.train)),
+        )
+        return split
+
+    def _later(self, start: float, end: float) -> Ratings:
+        if not len(rows := between(self.data, start, end)):
+            raise LtlabError(
+                f"Split by time, {self._source} has nothing to test on: no later row is of a user "
+                "and an item with enough earlier ones. Lower --min-item-ratings and "
+                "--min-user-ratings, or pass --split kfold."
+            )
+        return rows
+
+    def _split(
+        self,
+        name: str,
+        number: int,
+        train: Callable[[], Ratings],
+        test: Ratings,
+        popularity: Callable[[], Popularity],
+        seed: int | None = None,
+        growth: float = 1.0,
+    ) -> Split:
+        key = digest(self.fingerprint, self.protocol, name).hex()
+        seed = derive_seed(self.protocol.seed, number) if seed is None else seed
+        return Split(key, seed, growth, train, self.cache, name, number, test, popularity)
+
+    def _counted(self, rows: Ratings) -> Popularity:
+        rows = self.data if self.protocol.counts_all_rows else rows
+        return Popularity.of(rows.item_catalogue, rows.item_counts, self.protocol.tail)
+
+    @property
+    def _source(self) -> str:
+        return self.data.origin.get("source", "The data")

@@ -1,0 +1,120 @@
+"""The store's folder: its format, its locks, and where each thing lies in it."""
+
+import contextlib
+import hashlib
+import os
+import re
+import sqlite3
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from ltlab.errors import LtlabError
+from ltlab.store.files import read_json, write_json
+
+FORMAT = 2
+# MLflow stores these as absolute addresses.
+ARTIFACT_COLUMNS = {
+    "runs": "artifact_uri",
+    "experiments": "artifact_location",
+    "logged_models": "artifact_location",
+}
+
+
+class Home:
+    """Opening a store creates nothing. It refuses a newer format, and follows a move."""
+
+    def __init__(self, path: str | Path | None = None) -> None:
+        self.root = Path(path).expanduser().resolve() if path else self.usual_root()
+        if self.root.exists() and not self.root.is_dir():
+            raise LtlabError(f"The store {self.root} is a file, not a folder.")
+        marker = self.marker
+        if marker.get("format", FORMAT) > FORMAT:
+            raise LtlabError(
+                f"The store {self.root} has format {marker['format']}, and this ltlab reads up to "
+                f"{FORMAT}. Upgrade ltlab to open it."
+            )
+        if marker and marker["artifacts"] != self.artifacts.as_uri():
+            with contextlib.suppress(PermissionError):  # A read-only copy can still be shown.
+                self._follow_move()
+
+    @staticmethod
+    def usual_root() -> Path:
+        return Path(os.environ.get("LTLAB_STORE") or "mlruns").expanduser().resolve()
+
+    @property
+    def artifacts(self) -> Path:
+        return self.root / "artifacts"
+
+    @property
+    def mlflow_database(self) -> Path:
+        return self.root / "mlflow.db"
+
+    @property
+    def marker(self) -> dict[str, Any]:
+        """The format, the artifacts' address, and the library versions that wrote the databases."""
+        path = self.root / "ltlab.json"
+        return read_json(path) if path.exists() else {}
+
+    def update_marker(self, **changes: Any) -> None:
+        """Call it inside `maintenance`."""
+        first = {"format": FORMAT, "artifacts": self.artifacts.as_uri()}
+        write_json(self.root / "ltlab.json", first | self.marker | changes)
+
+    def mark_format(self) -> None:
+        """Call it before writing a record, so that an earlier release refuses the store."""
+        if self.marker.get("format") != FORMAT:
+            with self.maintenance():
+                self.update_marker(format=FORMAT)
+
+    @contextlib.contextmanager
+    def claim(self, name: str) -> Iterator[None]:
+        """Be the one process that works on a study. The system frees the lock if it dies."""
+        lock = self._lock(self.folder_of(name).name)
+        try:
+            lock.acquire(timeout=0.5)  # `is_busy` takes it for a moment.
+        except Timeout:
+            raise LtlabError(f"Another process is running study {name!r}.") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def is_busy(self, name: str) -> bool:
+        try:
+            with self._lock(self.folder_of(name).name).acquire(timeout=0):
+                return False
+        except OSError as error:  # Without the right to write, no one runs it from here.
+            return isinstance(error, Timeout)
+
+    def maintenance(self) -> FileLock:
+        """The lock for what studies share: the marker, and creating or migrating a database."""
+        return self._lock("store")
+
+    def _lock(self, name: str) -> FileLock:
+        (self.root / "locks").mkdir(parents=True, exist_ok=True)
+        return FileLock(self.root / "locks" / name)
+
+    def folder_of(self, name: str) -> Path:
+        # The hash keeps names apart that differ only in letter case or in dropped characters.
+        readable = re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")[:40] or "study"
+        digest = hashlib.sha256(name.encode(errors="replace")).hexdigest()[:10]
+        return self.root / "studies" / f"{readable}-{digest}"
+
+    def _follow_move(self) -> None:
+        with self.maintenance():
+            old, new = self.marker["artifacts"] + "/", self.artifacts.as_uri() + "/"
+            if self.mlflow_database.exists():
+                connection = sqlite3.connect(self.mlflow_database, timeout=60)
+                with contextlib.closing(connection) as db, db:
+                    tables = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
+                    for table in tables & ARTIFACT_COLUMNS.keys():
+                        column = ARTIFACT_COLUMNS[table]
+                        db.execute(
+                            f"UPDATE {table} SET {column} = :new || substr({column}, :length + 1) "
+                            f"WHERE substr({column}, 1, :length) = :old",
+                            {"old": old, "new": new, "length": len(old)},
+                        )
+            self.update_marker(artifacts=self.artifacts.as_uri())

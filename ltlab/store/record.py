@@ -1,0 +1,193 @@
+"""One round's files: the record, from which MLflow and Optuna can always be rebuilt."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+
+from ltlab.errors import LtlabError
+from ltlab.settings.checking import first_problem
+from ltlab.settings.study import StudyConfig
+from ltlab.store import format_1
+from ltlab.store.files import read_json, replacing, write_json
+from ltlab.store.home import FORMAT, Home
+from ltlab.store.links import Links
+from ltlab.store.outcome import Finalist, Outcome
+from ltlab.store.setup import Setup, State
+from ltlab.store.trial import Trial
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ltlab.data import Ratings
+    from ltlab.store.plan import Plan
+
+Part = TypeVar("Part")
+Tables = Mapping[str, "pd.DataFrame"]
+"""Results by unit: `items`, and `users` where the task has them."""
+
+
+@dataclass(frozen=True)
+class Record:
+    """One round of a study. Creating a study starts round 1, and each update starts another."""
+
+    home: Home
+    study_folder: Path
+    round: int
+
+    @property
+    def folder(self) -> Path:
+        return self.study_folder / f"round-{self.round}"
+
+    @cached_property
+    def setup(self) -> Setup:
+        path, data = self.folder / "setup.json", self.folder / "data"
+        return _read(path, Setup, lambda old: format_1.setup(old, data))
+
+    @property
+    def name(self) -> str:
+        return self.setup.name
+
+    @property
+    def config(self) -> StudyConfig:
+        return self.setup.config
+
+    @cached_property
+    def plan(self) -> "Plan":
+        from ltlab.store.plan import Plan
+
+        own = self.folder / "plan.json"  # In format 1 it is part of the setup.
+        return Plan.from_json(
+            read_json(own if own.exists() else self.folder / "setup.json")["plan"]
+        )
+
+    @property
+    def state(self) -> State:
+        path = self.folder / "state.json"
+        return _read(path, State, lambda old: format_1.state(old, self.setup.protocol.holdout))
+
+    @property
+    def outcome(self) -> Outcome | None:
+        return self.state.outcome
+
+    def update_state(self, **changes: Any) -> None:
+        self._write(self.folder / "state.json", replace(self.state, **changes))
+
+    @property
+    def status(self) -> str:
+        state = self.state
+        if state.finished:
+            return "finished" if state.outcome else "failed"
+        return "running" if self.home.is_busy(self.name) else "interrupted"
+
+    @property
+    def links(self) -> Links:
+        return Links(self.folder / "links.jsonl")
+
+    def mirror_ids(self) -> dict[str, str | None]:
+        return format_1.links(read_json(self.folder / "state.json")) | self.links.read()
+
+    def data(self) -> "Ratings":
+        from ltlab.data import open_snapshot
+
+        return open_snapshot(self.folder / "data")
+
+    def trial_count(self) -> int:
+        return sum(1 for _ in (self.folder / "trials").glob("[0-9]*.json"))
+
+    def trials(self) -> list[Trial]:
+        links = self.links.read()
+        return [self._trial(number, links) for number in range(self.trial_count())]
+
+    def trial(self, number: int) -> Trial:
+        if not self._trial_path(number).exists():
+            raise LtlabError(
+                f"Study {self.name!r} has no trial {number}; it has {self.trial_count()}, "
+                "numbered from 0."
+            )
+        return self._trial(number, self.links.read())
+
+    def save_trial(self, trial: Trial, tables: Tables | None = None) -> None:
+        """The JSON file comes last, so a trial that is listed is whole."""
+        self._save_tables(trial, tables or {})
+        self._write(self._trial_path(trial.number), trial, exclude={"run_id"})
+
+    def save_finalist(self, finalist: Finalist, tables: Tables) -> None:
+        (self.folder / "holdout").mkdir(exist_ok=True)
+        self._save_tables(finalist, tables)
+
+    def results_path(self, of: Trial | Finalist, unit: str = "items") -> Path:
+        """A trial's results on the search's splits, or a finalist's on the holdout."""
+        suffix = ".parquet" if unit == "items" else f".{unit}.parquet"
+        if isinstance(of, Finalist):
+            return self.folder / "holdout" / f"{of.roles[0]}{suffix}"
+        return self._trial_path(of.number if of.reused is None else of.reused).with_suffix(suffix)
+
+    def results(
+        self, of: Trial | Finalist, columns: list[str] | None = None, unit: str = "items"
+    ) -> "pd.DataFrame":
+        """A row for each tested item or user. All of a round's trials list the same, in order."""
+        from pyarrow.parquet import ParquetFile
+
+        if of.error is not None:
+            raise LtlabError(f"{of.label} has no results: {of.error}")
+        with ParquetFile(self.results_path(of, unit)) as file:
+            is_old = unit == "items" and "grouped" not in file.schema_arrow.names
+            table = file.read(None if is_old else columns, use_threads=False)
+        found = table.to_pandas(use_threads=False)
+        if is_old:
+            found = format_1.item_results(found, self.setup.tail_limit)
+        return found[columns] if is_old and columns else found
+
+    def earlier_rounds(self) -> list["Record"]:
+        return [Record(self.home, self.study_folder, number) for number in range(1, self.round)]
+
+    def _trial(self, number: int, links: Mapping[str, str | None]) -> Trial:
+        trial = _read(self._trial_path(number), Trial, format_1.trial)
+        return replace(trial, run_id=links.get(f"run.{number}", trial.run_id))
+
+    def _trial_path(self, number: int) -> Path:
+        return self.folder / "trials" / f"{number:05}.json"
+
+    def _save_tables(self, of: Trial | Finalist, tables: Tables) -> None:
+        for unit, table in tables.items():
+            with replacing(self.results_path(of, unit)) as draft:
+                table.to_parquet(draft, index=False, compression="zstd")
+
+    def _write(self, path: Path, part: object, exclude: set[str] | None = None) -> None:
+        self.home.mark_format()
+        write_json(path, {"format": FORMAT} | as_json(part, exclude))
+
+
+def start_record(folder: Path, setup: Setup, plan: "Plan", state: State, data: "Ratings") -> None:
+    """Write a new round's files into its draft folder."""
+    from ltlab.data import save_snapshot
+
+    (folder / "trials").mkdir(parents=True)
+    save_snapshot(data, folder / "data")
+    parts = {"setup": as_json(setup), "plan": {"plan": plan.to_json()}, "state": as_json(state)}
+    for name, part in parts.items():
+        write_json(folder / f"{name}.json", {"format": FORMAT} | part)
+
+
+def as_json(part: object, exclude: set[str] | None = None) -> dict[str, Any]:
+    return _adapter(type(part)).dump_python(part, mode="json", exclude=exclude)  # type: ignore[arg-type]
+
+
+def _read(path: Path, kind: type[Part], migrate: Callable[[Any], Any]) -> Part:
+    stored = read_json(path)
+    try:
+        return _adapter(kind).validate_python(stored if "format" in stored else migrate(stored))  # type: ignore[arg-type]
+    except ValidationError as error:
+        field = ".".join(map(str, error.errors()[0]["loc"]))
+        raise LtlabError(f"{path} is damaged at {field!r}: {first_problem(error)}.") from None
+    except (KeyError, TypeError) as error:
+        raise LtlabError(f"{path} is damaged: {type(error).__name__}: {error}.") from None
+
+
+@cache
+def _adapter(kind: type) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)

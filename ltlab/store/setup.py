@@ -1,0 +1,63 @@
+"""What a round fixes at its start, and the little that changes as it runs."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from ltlab.secrets import redact
+from ltlab.settings.scoring import Protocol
+from ltlab.settings.study import StudyConfig
+from ltlab.store.outcome import Outcome
+
+
+@dataclass(frozen=True)
+class Servers:
+    """Where a study is logged. None is the store's own database."""
+
+    tracking: str | None = None
+    optuna: str | None = None
+
+    def redacted(self) -> "Servers":
+        return Servers(**{name: url and redact(url) for name, url in vars(self).items()})
+
+
+@dataclass(frozen=True)
+class DataFacts:
+    fingerprint: str
+    ratings: int
+    users: int
+    items: int
+    origin: dict[str, Any]
+    notes: list[str]
+    """How the data was read, in words."""
+
+
+@dataclass(frozen=True)
+class Setup:
+    name: str
+    id: str
+    """The same in every round of a study."""
+    created: str
+    config: StudyConfig
+    """With `task`, `objective` and `rule` filled in."""
+    protocol: Protocol
+    servers: Servers
+    """With passwords masked."""
+    data: DataFacts
+    fold_ratings: float
+    """The mean number of training rows in the search's splits."""
+    tail_limit: int
+    versions: dict[str, str]
+
+    @property
+    def notes(self) -> list[str]:
+        """How the data was read and split."""
+        return [*self.data.notes, self.protocol.in_words()]
+
+
+@dataclass(frozen=True)
+class State:
+    budget: int
+    finished: bool = False
+    timed_out: bool = False
+    outcome: Outcome | None = None
+    """None until the search ends, and also then if every trial failed."""

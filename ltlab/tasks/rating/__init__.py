@@ -1,0 +1,1 @@
+"""The rating task: what would this user give this item?"""

@@ -1,0 +1,141 @@
+"""What a task must provide. Searching, storing and logging are the same for every task."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from ltlab.contract.cache import Cache
+from ltlab.contract.component import Component, Role
+from ltlab.contract.params import Profile
+from ltlab.engine.candidate import Candidate, ungrouped
+from ltlab.engine.registry import Registry
+from ltlab.settings.scoring import Scoring
+from ltlab.splits import Split, Splits
+from ltlab.store import Record, Trial
+from ltlab.store.outcome import Comparison, Verdict
+from ltlab.tasks.measures import Measures, measures_of
+from ltlab.tasks.tested import Tested
+
+KEPT_BYTES = 384 << 20
+"""A grid's thousands of tests read the same few columns again and again."""
+
+
+@dataclass(eq=False, repr=False)
+class Evaluation(ABC):
+    """A candidate's results on the test rows of one or more splits."""
+
+    task: "Task"
+    splits: Splits
+    registry: Registry
+    candidate: Candidate
+    tested: Tested
+    results: Sequence[Any]
+    """What `Task.test` gave for each split."""
+    seconds: float
+    baseline: "Evaluation | None" = field(default=None, init=False)
+    """The task's yardstick on the same rows, where it was asked for."""
+
+    def __repr__(self) -> str:
+        headline = self.task.measures.headline
+        score = f"{headline} {self.metrics[headline]:.4f}"
+        return f"<Evaluation of {self.label}: {score}, {self.split} split>"
+
+    @property
+    def label(self) -> str:
+        return self.candidate.label(self.registry)
+
+    @property
+    def split(self) -> str:
+        """`random`, `time` or `given`."""
+        return self.splits.protocol.split
+
+    @property
+    @abstractmethod
+    def metrics(self) -> dict[str, float]:
+        """The task's measures, with `cost`, `groups`, `head_items` and `seconds`."""
+
+    @property
+    @abstractmethod
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """What the record keeps: results for the `items`, and for the `users` if tests pair those.
+
+        The items' table has the columns of `Tested.items`, and `grouped`: whether the strategy had
+        the item outside its head in any split.
+        """
+
+    @property
+    @abstractmethod
+    def predictions(self) -> pd.DataFrame:
+        """What the candidate answered, in the user's own ids."""
+
+    @abstractmethod
+    def minus(self, other: Any) -> dict[str, Comparison]:
+        """Paired tests against another evaluation of the same rows, overall and in the tail."""
+
+
+class Judge(ABC):
+    """Tests and chooses among the trials of one round. It needs only the record."""
+
+    def __init__(self, record: Record) -> None:
+        self.record = record
+        self.measures = measures_of(record.config.task)
+        self.measure = self.measures.tested(str(record.config.objective))
+        self._columns = Cache(KEPT_BYTES)
+
+    def column(self, trial: Trial, name: str, unit: str | None = None) -> np.ndarray:
+        """One column of a trial's results, by default those for the unit that tests pair."""
+        unit = unit or self.measures.unit
+        return self._columns.get(
+            (self.record.results_path(trial, unit), name),
+            lambda: self.record.results(trial, [name], unit)[name].to_numpy(),
+        )
+
+    @abstractmethod
+    def compare(self, first: Trial, second: Trial, measure: str | None = None) -> Comparison:
+        """The first minus the second, paired by the task's unit."""
+
+    @abstractmethod
+    def verdicts(self, entrants: Sequence[Trial]) -> dict[str, Verdict]:
+        """Each rule's practical best among finished trials, which come best first."""
+
+    def missing(
+        self, trials: Sequence[Trial], registry: Registry, profile: Profile
+    ) -> Candidate | None:
+        """A candidate that a rule needs to have been tried, and that was not."""
+        return None
+
+
+class Task(ABC):
+    """How a candidate is fitted, tested and judged. Workers get a copy."""
+
+    name: ClassVar[str]
+    kind: ClassVar[type[Component]]
+    """The kind of component that a candidate's `learner` names."""
+    default_learner: ClassVar[str]
+    """For an evaluation that names none."""
+    searches_by_time: ClassVar[bool]
+    """Whether data with times is searched on rolling windows by default."""
+    counts_all_rows: ClassVar[bool]
+    """Whether the tail of a random split counts the held-out rows too."""
+    judge: ClassVar[type[Judge]]
+    evaluation: ClassVar[type[Evaluation]]
+
+    def __init__(self, scoring: Scoring) -> None:
+        self.scoring = scoring
+
+    @property
+    def measures(self) -> Measures:
+        return measures_of(self.name)
+
+    def yardstick(self, registry: Registry, fixed: Mapping[str, Any]) -> Candidate:
+        """The simplest alternative, which every result stands beside."""
+        simplest = registry.in_role(self.kind, Role.BASELINE)
+        return Candidate.resolve(registry, ungrouped(registry), simplest.name, fixed)
+
+    @abstractmethod
+    def test(self, candidate: Candidate, split: Split, registry: Registry) -> Any:
+        """Fit on the split's training rows and answer for its test rows."""
