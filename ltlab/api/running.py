@@ -1,17 +1,14 @@
 """Bringing a stored round to its end: workers, logs, the search, then the report and the model."""
 
-import tempfile
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ltlab.api.models import log_model
 from ltlab.errors import LtlabError, StoreFailure
 from ltlab.machine import job_count
-from ltlab.model import Recipe
-from ltlab.plugin import Registry
 from ltlab.store import Record, Trial
 from ltlab.store.files import discard
 from ltlab.store.setup import Servers
@@ -22,7 +19,6 @@ from ltlab.workers.worker import worker_bytes
 
 if TYPE_CHECKING:
     from ltlab.study.runner import Progress
-    from ltlab.tracking.runs import Tracker
 
 
 @dataclass(frozen=True)
@@ -95,26 +91,6 @@ def run_round(record: Record, evaluator: Evaluator, resources: Resources, is_new
         runner.announce("Writing the report")
         tracker.log_report(write_report(record, evaluator.registry))
     record.update_state(finished=True)
-
-
-def log_model(
-    record: Record, trial: Trial, tracker: "Tracker", registry: Registry, folder: Path | None = None
-) -> str | None:
-    """Save a trial's model, in `folder` too if one is given, and return its MLflow URI.
-
-    None if it uses a component that is not installed, which no other process could load.
-    """
-    from ltlab.model.pyfunc import save_model
-
-    names = {trial.strategy, trial.learner, *(key.split(".")[0] for key in trial.params)}
-    names |= {value for value in trial.params.values() if isinstance(value, str)}
-    if names & registry.uninstalled:
-        return None
-    packages = {"ltlab", *(registry.packages.get(name, "ltlab") for name in names)}
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = folder or Path(scratch, "model")
-        save_model(Recipe.of(record, trial), folder, packages)
-        return tracker.log_model(trial, folder)
 
 
 def _workers(record: Record, evaluator: Evaluator, resources: Resources) -> Workers:

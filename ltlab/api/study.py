@@ -140,7 +140,7 @@ class Study:
 
     def export(self, folder: str | Path, trial: int | None = None) -> str:
         """Save a trial as an MLflow model in a new folder, log it, and return its MLflow URI."""
-        from ltlab.api.running import log_model
+        from ltlab.api.models import log_model
 
         folder, chosen = Path(folder), self.trial(trial)
         if folder.exists() and (folder.is_file() or any(folder.iterdir())):
