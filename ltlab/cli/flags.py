@@ -31,10 +31,13 @@ Round = Annotated[
 DATA_HELP = "A file, a data set's folder or archive, ml-100k, ml-1m or demo"
 
 READING: Flags = {
-    "columns": (str, "LIST", "The user,item,rating[,time] columns, by name or position."),
+    "columns": (str, "LIST", "user,item,rating[,time]; for a log, user,item[,amount=C][,time=C]."),
     "test": (str, "FILE", "Ratings to test on; in a study they replace the holdout."),
     "users": (str, "FILE", "A table of user attributes."),
     "items": (str, "FILE", "A table of item attributes."),
+    "attributes": (str, "LIST", "Their columns to use [all but those computed from the ratings]."),
+    "not_rated": (str, "LIST", 'Codes that mean "not rated", such as -1.'),
+    "anonymous": (str, "LIST", "User ids that guests share, such as 0; or none."),
     "zeros": (str, "keep|drop", "Ratings of 0 [dropped in Book-Crossing only]."),
     "repeats": (str, "RULE", "For a pair rated twice: last, first, mean or error [last]."),
     "min_item_ratings": (int, "N", "Leave out items with fewer ratings."),

@@ -2,6 +2,7 @@
 
 import contextlib
 import unicodedata
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -26,7 +27,7 @@ def distinct_texts(column: Column) -> tuple[Ints, pd.Series]:
         encoded = values.dictionary_encode(null_encoding="encode").combine_chunks()
     except pa.ArrowNotImplementedError:
         encoded = text_column(values.to_pylist()).dictionary_encode().combine_chunks()
-    texts = pc.utf8_trim(_as_text(encoded.dictionary).fill_null(""), PADDING)
+    texts = pc.utf8_trim(as_text(encoded.dictionary).fill_null(""), PADDING)
     if not pc.all(pc.string_is_ascii(texts), min_count=0).as_py():
         texts = pa.array([unicodedata.normalize("NFC", text) for text in texts.to_pylist()])
     return encoded.indices.to_numpy(), texts.to_pandas()
@@ -36,7 +37,7 @@ def is_text(kind: pa.DataType) -> bool:
     return pa.types.is_string(kind) or pa.types.is_large_string(kind)
 
 
-def _as_text(values: pa.Array) -> pa.Array:
+def as_text(values: pa.Array) -> pa.Array:
     kind = values.type
     if pa.types.is_float32(kind):  # By its shortest spelling, so that 3.7 stays 3.7.
         values = values.cast(pa.string()).cast(pa.float64())
@@ -65,13 +66,14 @@ def plain_numbers(column: Column) -> Floats | None:
     return None if np.isinf(numbers).any() else numbers
 
 
-def read_numbers(column: Column) -> Floats:
-    """NaN where a cell is empty."""
+def read_numbers(column: Column, gaps: Sequence[str] = (), hint: str = "") -> Floats:
+    """NaN where a cell is empty, or is a word among `gaps`."""
     if (numbers := plain_numbers(column)) is not None:
         return numbers
     rows, texts = distinct_texts(column)
     numbers = parse_numbers(texts)
-    column.refuse((np.isnan(numbers) & ~is_missing(texts))[rows], "is not a number.")
+    missing = is_missing(texts) | texts.str.lower().isin([gap.lower() for gap in gaps]).to_numpy()
+    column.refuse((np.isnan(numbers) & ~missing)[rows], f"is not a number. {hint}".strip())
     return numbers[rows]
 
 
@@ -83,6 +85,7 @@ def parse_numbers(texts: pd.Series) -> Floats:
     """
     if texts.str.contains(r"[^ -~]").any():
         texts = texts.str.normalize("NFKC").str.replace("−", "-")
+    texts = texts.where(texts.str.fullmatch(r"[-+\d.,eE '’]+"), "")  # Words show nothing.
     grouped = texts.str.fullmatch(r"[-+]?\d{1,3}([ '’]\d{3})+([.,]\d+)?")
     texts = texts.mask(grouped, texts.str.replace(r"[ '’]", "", regex=True))
     if (commas := texts.str.contains(",", regex=False)).any():

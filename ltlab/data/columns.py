@@ -1,7 +1,7 @@
 """What a file is read for, where its table starts, and whether it has a header."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import mode
 
@@ -24,6 +24,12 @@ class Wanted:
     """It is known to start with data, as MovieLens's tables do."""
     pairs: bool = False
     """Its rows are to be predicted, so only users and items matter."""
+    like: Mapping[str, str] | None = None
+    """The training file's column for each role, which a test file uses if it has them all."""
+
+    @property
+    def is_side_table(self) -> bool:
+        return len(self.roles) == 1
 
     @property
     def stated(self) -> list[tuple[str, str]]:
@@ -45,7 +51,7 @@ class Wanted:
         names = set(map(simplified, cells))
         stated = {simplified(name) for _, name in self.stated if not name.isdecimal()}
         usual = sum(any(names.intersection(rank) for rank in NAMES[role]) for role in self.roles)
-        return max(usual, len(names & stated), len(self.roles) == 1 and "id" in names)
+        return max(usual, len(names & stated), self.is_side_table and "id" in names)
 
 
 def find_start(head: Sequence[Sequence[str]], wanted: Wanted) -> tuple[int, bool]:
@@ -56,7 +62,7 @@ def find_start(head: Sequence[Sequence[str]], wanted: Wanted) -> tuple[int, bool
     if wanted.headerless:
         return first, False
     scores = [wanted.recognised(cells) for cells in head]
-    if len(wanted.roles) == 1:
+    if wanted.is_side_table:
         # One word is weak evidence: "book" or "member" is just as likely an attribute's value.
         early = [at for at in full[:TITLE_ROWS] if not any(map(str.isdecimal, head[at]))]
         scores = [score if at in early else 0 for at, score in enumerate(scores)]
@@ -65,7 +71,7 @@ def find_start(head: Sequence[Sequence[str]], wanted: Wanted) -> tuple[int, bool
         best = [at for at, score in enumerate(scores) if score == max(scores)]
         return max(best, key=lambda at: _extent(head[at])), True
     below = [head[at] for at in full[1:]]
-    return first, len(wanted.roles) == 1 or _is_header(head[first], below, scores[first] > 0)
+    return first, wanted.is_side_table or _is_header(head[first], below, scores[first] > 0)
 
 
 def usual_width(rows: Sequence[Sequence[str]]) -> int:

@@ -14,13 +14,15 @@ from itertools import islice
 import pyarrow as pa
 
 from ltlab.data.columns import HEAD_ROWS, Wanted, find_start, usual_width
-from ltlab.data.table import Table, arrow_stream, transposed
+from ltlab.data.table import NoRows, Table, arrow_stream, shape_help, transposed
 from ltlab.errors import LtlabError
+from ltlab.wording import some
 
 SEPARATORS = ("::", "\t", ";", ",", "|")
 UNIT = "\x1f"
 """Stands in for "::", since parsers split at one character."""
 HEAD_BYTES = 1 << 18
+SPILT = " Is a separator doubled? One within a cell, such as a decimal comma, needs quotes."
 BATCH_ROWS = 2_000
 
 
@@ -76,6 +78,7 @@ class Text:
 
 
 def read_delimited(data: bytes, name: str, wanted: Wanted) -> Table:
+    csv.field_size_limit(2**31 - 1)  # The module has no other way to allow long cells.
     text = _split(data, name, wanted)
     try:
         return _read(text, wanted)
@@ -89,23 +92,25 @@ def read_delimited(data: bytes, name: str, wanted: Wanted) -> Table:
 def _read(text: Text, wanted: Wanted) -> Table:
     head = list(islice(text.records(), HEAD_ROWS))
     if not head:
-        raise LtlabError(f"{text.name} is empty.")
+        raise NoRows(f"{text.name} is empty.")
     rows = [cells for _, cells in head]
     if text.separator == " ":
         rows = _uncommented(rows)
     start, has_header = find_start(rows, wanted)
     header = rows[start] if has_header else None
     if start + has_header == len(head):
-        raise LtlabError(f"{text.name} has no rows below line {head[start][0]}, its header.")
+        raise NoRows(f"{text.name} has no rows below line {head[start][0]}, its header.")
     body = text.from_line(head[start + has_header][0])
     width = len(header) if header else max(len(rows[start]), usual_width(rows[start:]))
     columns = _regular_columns(body, width, usual_width(rows[start + has_header :]))
-    columns = columns or _ragged_columns(body, width)
+    notes: list[str] = []
+    if columns is None:
+        columns = _ragged_columns(body, width, wanted, rows[:4], notes)
 
     def place(row: int) -> str:
         return f"line {next(islice(body.records(), row, None))[0]}"
 
-    return Table(text.name, header, width, columns.__getitem__, place)
+    return Table(text.name, header, width, columns.__getitem__, place, notes=notes)
 
 
 def _uncommented(rows: list[list[str]]) -> list[list[str]]:
@@ -195,16 +200,40 @@ def _regular_columns(text: Text, width: int, found_width: int) -> list[pa.Chunke
     return table.columns[:width]
 
 
-def _ragged_columns(text: Text, width: int) -> list[pa.ChunkedArray]:
+def _ragged_columns(
+    text: Text, width: int, wanted: Wanted, head: list[list[str]], notes: list[str]
+) -> list[pa.ChunkedArray]:
+    """Short rows are filled up. Of a side table, a rare long row is left out, and noted."""
+
+    def misfit(line: int, cells: list[str], hint: str) -> LtlabError:
+        count = some(len(cells), "cell")
+        cause = f"{text.name}, line {line}: {count}, where the table has {width} columns.{hint}"
+        shown = head if cells in head else [*head, cells]
+        return LtlabError(cause if wanted.is_side_table else f"{cause}\n{shape_help(shown)}")
+
     def rows() -> Iterator[list[str]]:
+        unsplit, spilt = None, []
         for line, cells in text.records(strict=not (text.padded or text.escaped)):
-            if len(cells) > width and any(cell.strip() for cell in cells[width:]):
-                raise LtlabError(
-                    f"{text.name}, line {line}: {len(cells)} cells, where the table has {width} "
-                    "columns. A cell that holds the separator, such as a decimal comma, needs "
-                    "quotation marks."
-                )
+            if len(cells) == width and not unsplit:
+                pass
+            elif len(cells) == 1 and not wanted.is_side_table and cells[0].strip():
+                # One cell may be a note below the table, but not within it.
+                if len(re.split(r"[,;|\t]|::", cells[0])) >= width:
+                    raise misfit(line, cells, " It seems to have another separator.")
+                unsplit = unsplit or misfit(line, cells, "")
+            elif unsplit and any(map(str.strip, cells)):
+                raise unsplit
+            elif any(map(str.strip, cells[width:])):
+                spilt.append(line)
+                if not wanted.is_side_table or len(spilt) > max(1, line / 100):
+                    raise misfit(line, cells, SPILT)
+                cells = []
             yield cells
+        if spilt:
+            notes.append(
+                f"{text.name}: left out {some(len(spilt), 'row')} with too many cells, the first "
+                f"at line {spilt[0]}."
+            )
 
     remaining, batches = rows(), []
     while batch := list(islice(remaining, BATCH_ROWS)):

@@ -7,6 +7,7 @@ import numpy as np
 from ltlab.arrays import Floats, Ints
 from ltlab.data.ratings import Ratings
 from ltlab.data.snapshot import fingerprint
+from ltlab.data.table import shortened
 from ltlab.wording import some
 
 TAIL_CUTS = (1, 5, 10, 20, 50, 100)
@@ -85,16 +86,34 @@ def summary_lines(data: Ratings) -> list[str]:
         how = ["A log of interactions, with no ratings."]
     if columns := origin.get("columns"):
         how.insert(0, column_line(columns))
-    if tables := [origin[side] for side in ("users", "items") if origin.get(side)]:
-        how.append(f"Attributes from {' and '.join(tables)}.")
     lines = [read + ".", " ".join(how)]
+    if len(data) and columns:
+        lines.append(_sample_line(data, columns))
+    for role, catalogue in (("user", data.user_catalogue), ("item", data.item_catalogue)):
+        if table := origin.get(f"{role}s"):
+            described = origin.get(f"{role}s_described", catalogue.described)
+            key = f", by its {origin[f'{role}s_key']}" if f"{role}s_key" in origin else ""
+            lines.append(f"{table} describes {described:,} of {some(len(catalogue), role)}{key}.")
     counts = dict(origin.get("dropped", {}))
     merged = 0 if data.explicit else counts.pop("repeats", 0)
     if dropped := _dropped(counts, noun, origin.get("repeats", "last")):
         lines.append(f"Dropped {', '.join(dropped)}.")
     if merged:
         lines.append(f"Added {some(merged, 'repeated interaction')} to the pairs' counts.")
-    return lines
+    return lines + origin.get("notes", [])
+
+
+def _sample_line(data: Ratings, columns: dict[str, str]) -> str:
+    """The first row as it was understood. It names a user, so `origin` does not keep it."""
+    row = data.positions.argmin()
+    cells = [
+        f"user {shortened(data.user_catalogue.ids[data.users[row]], 40)}",
+        f"item {shortened(data.item_catalogue.ids[data.items[row]], 40)}",
+    ]
+    cells += [f"{role} {data.values[row]:g}" for role in ("rating", "amount") if role in columns]
+    if data.times is not None and abs(data.times[row]) < 1e11:
+        cells.append(f"time {np.datetime64(int(data.times[row]), 's')}".replace("T", " "))
+    return f"For example: {', '.join(cells)}."
 
 
 def column_line(columns: dict[str, str]) -> str:
@@ -105,7 +124,7 @@ def column_line(columns: dict[str, str]) -> str:
 
 def _dropped(counts: dict[str, int], pair: str, repeats: str) -> list[str]:
     wording = {
-        "headers": ("repeat", "of the header"),
+        "headers": ("header row", "among the data"),
         "no_user": ("row", "with no user"),
         "no_item": ("row", "with no item"),
         "rounded_ids": ("row", "with an id that a spreadsheet rounded"),

@@ -1,65 +1,96 @@
 """How the columns of a table behave, judged from its first rows."""
 
+from functools import cache
+
 import numpy as np
 import pandas as pd
 
+from ltlab.arrays import Bools, Ints
 from ltlab.data.cells import distinct_texts, is_missing, parse_numbers
 from ltlab.data.names import words
 from ltlab.data.table import Table
 from ltlab.data.times import looks_like_date
 
-SAMPLE_ROWS = 20_000
-MOSTLY = 0.9
+SAMPLE_ROWS = 10_000
 EARLIEST_TIME = 1e7
 """A smaller number is not taken for a time unless its column is named as one."""
-NO_RATING = (
+NO_RATING = words(
     "id no number index idx unnamed row line position price cost total subtotal tax vat discount "
     "revenue sales profit shipping fee age year month week weekday dow day days hour minute "
-    "latitude longitude lat lon lng quantity qty duration seconds"
+    "latitude longitude lat lon lng quantity qty duration seconds unitprice"
 )
 """Words in the names of numbers that are no opinions."""
 OPINION = (
-    r"[★☆⭐*👍👎]+|\d+(?:[.,]\d+)? ?(?:/ ?\d\d?|(?:out )?of \d+.*|stars?|%)|(?:very )?(?:good|bad|"
-    r"poor)|(?:dis)?liked?|loved?|hated?|positive|negative|neutral|(?:thumbs?.?)?(?:up|down)|"
-    r"excellent|great|ok|okay|fair|average|terrible|awful|one|two|three|four|five"
+    r"[★☆⭐*👍👎]+|\d+(?:[.,]\d+)? ?(?:/ ?\d\d?|(?:out )?of \d+.*|stars?|%|- [a-z].*)|"
+    r"(?:very )?(?:good|bad|poor)|(?:dis)?liked?|loved?|hated?|positive|negative|neutral|"
+    r"(?:thumbs?.?)?(?:up|down)|excellent|great|ok|okay|fair|average|terrible|awful|"
+    r"one|two|three|four|five"
 )
+VERDICTS = words("rating rated score stars grade liked like likes recommend recommended vote voted")
+
+
+def is_opinion(texts: pd.Series) -> Bools:
+    """The texts that are ratings in words or signs, such as "good" and "4/5"."""
+    return texts.str.fullmatch(OPINION, case=False).to_numpy(dtype=bool)
 
 
 class Sample:
+    """Questions about columns, which are given by position."""
+
     def __init__(self, table: Table) -> None:
         self._table = table.head(SAMPLE_ROWS)
-        self._texts: dict[int, pd.Series] = {}
+        self._coded = cache(self._read)
 
-    def texts(self, at: int) -> pd.Series:
-        """The cells of a column that have a value, by row."""
-        if at not in self._texts:
-            rows, texts = distinct_texts(self._table.column(at))
-            cells = texts.take(rows).reset_index(drop=True)
-            self._texts[at] = cells[~is_missing(texts)[rows]]
-        return self._texts[at]
+    def _read(self, at: int) -> tuple[Ints, pd.Series]:
+        """Each row's index among the column's texts, or -1 for no value."""
+        rows, texts = distinct_texts(self._table.column(at))
+        return np.where(is_missing(texts)[rows], -1, rows), texts
 
-    def follows(self, at: int, key: int) -> bool:
-        """Whether several keys recur, and nearly all have one value in the column."""
-        cells = pd.concat({"value": self.texts(at), "key": self.texts(key)}, axis=1, join="inner")
-        recurring = cells[cells["key"].duplicated(keep=False)].drop_duplicates()
-        values = recurring["key"].value_counts()
-        return len(values) > 1 and bool((values == 1).mean() > 0.98)
+    def _share(self, at: int, marks: Bools) -> float:
+        """The share of the filled cells whose text is marked."""
+        rows = self._coded(at)[0]
+        return float(marks[rows[rows >= 0]].mean()) if self.filled(at) else 0.0
+
+    def filled(self, at: int) -> int:
+        return int(np.count_nonzero(self._coded(at)[0] >= 0))
+
+    def distinct(self, at: int) -> int:
+        rows = self._coded(at)[0]
+        return int(np.count_nonzero(np.bincount(rows[rows >= 0])))
+
+    def steady_keys(self, at: int, key: int) -> Bools:
+        """For each value of `key` that recurs, whether the column has one value in its rows."""
+        values, keys = self._coded(at)[0], self._coded(key)[0]
+        known = (values >= 0) & (keys >= 0)
+        values, keys = values[known], keys[known]
+        counts = np.bincount(keys)
+        last = np.zeros(len(counts), dtype=values.dtype)
+        last[keys] = values
+        return np.bincount(keys, weights=values != last[keys])[counts > 1] == 0
+
+    def follows(self, at: int, key: int, least: int = 2) -> bool:
+        """Whether the column is a fact about `key`, as shown by at least `least` of its values."""
+        steady = self.steady_keys(at, key)
+        return len(steady) >= least and bool(steady.mean() > 0.98) and self.distinct(at) > 1
+
+    def holds_numbers(self, at: int) -> bool:
+        return self._share(at, ~np.isnan(parse_numbers(self._coded(at)[1]))) >= 0.5
+
+    def holds_averages(self, at: int) -> bool:
+        """Whether some of its numbers are finer than half stars."""
+        return bool((parse_numbers(self._coded(at)[1]) % 0.5 > 0).any())
 
     def holds_times(self, at: int) -> bool:
-        texts = self.texts(at)[:100]
-        return _mostly(looks_like_date(texts) | (parse_numbers(texts) >= EARLIEST_TIME))
+        texts = self._coded(at)[1]
+        dated = looks_like_date(texts) | (parse_numbers(texts) >= EARLIEST_TIME)
+        return self._share(at, dated) >= 0.9
 
-    def could_be_rating(self, at: int, positions: dict[str, int]) -> bool:
+    def could_be_rating(self, at: int, user: int, item: int) -> bool:
         """Whether it holds small numbers or opinions that are not facts of the user or the item."""
-        label, texts = self._table.label(at), self.texts(at)
-        if words(label) & words(NO_RATING) or texts.nunique() < 2:
+        said, texts = words(self._table.label(at)), self._coded(at)[1]
+        if self.distinct(at) < 2 or (said & NO_RATING and not said & VERDICTS):
             return False
-        small = np.abs(parse_numbers(texts)) <= 100
-        opinion = texts.str.fullmatch(OPINION, case=False).to_numpy(dtype=bool)
-        if (small | opinion).mean() < 0.5:
+        rates = self._share(at, (np.abs(parse_numbers(texts)) <= 100) | is_opinion(texts)) >= 0.5
+        if not rates and not (said & VERDICTS and self.distinct(at) <= 20):
             return False
-        return not any(self.follows(at, positions[role]) for role in ("user", "item"))
-
-
-def _mostly(marks: np.ndarray) -> bool:
-    return bool(len(marks) and marks.mean() >= MOSTLY)
+        return not self.follows(at, item, 3) and not self.follows(at, user, 3)

@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import lzma
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -18,10 +19,11 @@ File = Path | zipfile.Path
 
 MAX_BYTES = 2_000_000_000
 MAX_ROWS = 50_000_000
+MAX_DEPTH = 6
 UNPACKERS: dict[bytes, Any] = {
-    b"\x1f\x8b": gzip.open,
-    b"BZh91AY": bz2.open,
-    b"\xfd7zXZ": lzma.open,
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh[1-9](1AY|\x17rE)": bz2.open,
+    rb"\xfd7zXZ": lzma.open,
 }
 # An archive with a password raises RuntimeError.
 UNREADABLE = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
@@ -43,27 +45,35 @@ def plain_name(file: File) -> str:
     return file.name.lower().removesuffix(".gz").removesuffix(".bz2").removesuffix(".xz")
 
 
-def contents(place: File) -> list[File] | None:
-    """The files in a folder or zip archive, or in the one folder it wraps. None for a file."""
+def matching(files: list[File], pattern: str) -> list[File]:
+    return [file for file in files if re.fullmatch(pattern, plain_name(file))]
+
+
+def contents(place: File, depth: int = MAX_DEPTH) -> list[File] | None:
+    """The files in a folder or zip archive. None for a file.
+
+    Folders in it count if they are partitions, such as `year=2024`, or if it has no files itself.
+    """
     with _reading(place):
         if isinstance(place, Path) and place.suffix.lower() == ".zip" and place.is_file():
             place = zipfile.Path(place)
         if not place.is_dir():
             return None
-        entries = [e for e in place.iterdir() if not e.name.startswith((".", "__MACOSX", "~$"))]
-    if len(entries) == 1 and entries[0].is_dir():
-        return contents(entries[0])
-    return sorted((entry for entry in entries if not entry.is_dir()), key=str)
+        entries = [e for e in place.iterdir() if not re.match(r"\.|~\$|_[^=]*$", e.name)]
+    files = [entry for entry in entries if not entry.is_dir()]
+    folders = [e for e in entries if e.is_dir() and depth and (not files or "=" in e.name)]
+    inside = (file for folder in folders for file in contents(folder, depth - 1) or [])
+    return sorted([*files, *inside], key=str)
 
 
 def read_bytes(file: File) -> bytes:
     """The whole file, unpacked."""
     with _reading(file):
         size = file.stat().st_size if isinstance(file, Path) else _size_in_archive(file)
-        _check_size(size, file)
+        check_size(size, file)
         raw = file.read_bytes()
         for magic, unpack in UNPACKERS.items():
-            if raw.startswith(magic):
+            if re.match(magic, raw):
                 return _unpacked(raw, unpack, file)
     return raw
 
@@ -78,23 +88,27 @@ def _unpacked(raw: bytes, unpack: Any, file: File) -> bytes:
         while piece := stream.read(1 << 24):
             pieces.append(piece)
             size += len(piece)
-            _check_size(size, file)
+            check_size(size, file)
     return b"".join(pieces)
 
 
-def as_utf8(raw: bytes, encoding: str | None, name: str) -> bytes:
-    """Text in the stated encoding or else in Unicode or Latin-1, without a byte-order mark."""
+def as_utf8(raw: bytes, encoding: str | None, name: str) -> tuple[bytes, list[str]]:
+    """Text in the stated encoding or else in Unicode or Latin-1, with a note if it is Latin-1."""
     if encoding:
         try:
-            return raw.decode(encoding).removeprefix("\ufeff").encode()
+            return raw.decode(encoding).removeprefix("\ufeff").encode(), []
         except (LookupError, UnicodeError) as error:
             raise LtlabError(f"{name} cannot be read with --encoding {encoding}: {error}") from None
     if raw.isascii():
-        return raw
+        return raw, []
     from bs4 import UnicodeDammit
 
-    text = UnicodeDammit(raw, user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup
-    return (text or "").encode()
+    text = UnicodeDammit(raw, user_encodings=["utf-8", "windows-1252", "latin-1"])
+    used = text.original_encoding or "utf-8"
+    note = (
+        f"{name} is not UTF-8, and was read as {used}. If its letters look wrong, add --encoding."
+    )
+    return (text.unicode_markup or "").encode(), [] if used.startswith("utf") else [note]
 
 
 def check_rows(rows: int, name: str) -> None:
@@ -102,7 +116,7 @@ def check_rows(rows: int, name: str) -> None:
         raise LtlabError(f"{name} has {rows:,} rows, and the limit is {MAX_ROWS:,}. Use a sample.")
 
 
-def _check_size(size: int, file: File) -> None:
+def check_size(size: int, file: File | str) -> None:
     if size > MAX_BYTES:
         raise LtlabError(
             f"{file} holds more than the limit of {MAX_BYTES / 1e9:g} GB. "

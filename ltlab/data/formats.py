@@ -4,9 +4,12 @@ import io
 import json
 import re
 import warnings
-from collections.abc import Iterator
+import zipfile
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 import pyarrow as pa
@@ -14,32 +17,50 @@ import pyarrow.compute as pc
 
 from ltlab.data.columns import HEAD_ROWS, Wanted, find_start
 from ltlab.data.delimited import read_delimited
-from ltlab.data.files import File, as_utf8, check_rows, read_bytes
-from ltlab.data.table import Table, arrow_stream, cell_text, text_column
+from ltlab.data.files import UNREADABLE, File, as_utf8, check_rows, check_size, read_bytes
+from ltlab.data.parquet import read_parquet
+from ltlab.data.parts import Parts, joined
+from ltlab.data.table import NoRows, Table, arrow_stream, cell_text, row_number, text_column
 from ltlab.errors import LtlabError, unknown
 
+Readable: TypeAlias = File | Parts | pd.DataFrame
 WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 def read_table(
-    source: File | pd.DataFrame,
-    wanted: Wanted,
-    encoding: str | None = None,
-    sheet: str | None = None,
+    source: Readable, wanted: Wanted, encoding: str | None = None, sheet: str | None = None
 ) -> Table:
     if isinstance(source, pd.DataFrame):
         return _from_frame(source)
+    if isinstance(source, Parts):
+        return _from_parts(source, wanted, encoding, sheet)
     name, raw = str(source), read_bytes(source)
     if raw.startswith(WORKBOOK_MAGIC):
-        return _from_workbook(raw, name, wanted, sheet)
+        check_size(size := _workbook_size(raw), name)
+        return replace(_from_workbook(raw, name, wanted, sheet), size=size)
     if sheet is not None:
         raise LtlabError(f"--sheet is for workbooks, and {name} is not one.")
     if raw.startswith(b"PAR1") and b"\0" in raw[:4096]:
-        return _from_parquet(raw, name)
-    data = _lines(as_utf8(raw, encoding, name), name)
-    if re.match(rb'(\s*(//|```).*\n)?\s*(\[\s*)?\{\s*"', data):
-        return _from_json(data, name)
-    return read_delimited(data, name, wanted)
+        return read_parquet(raw, name, keep_index=wanted.is_side_table)
+    data, notes = as_utf8(raw, encoding, name)
+    data = _lines(data, name)
+    is_json = re.match(rb'(\s*(//|```).*\n)?\s*(\[\s*)?\{\s*"', data)
+    table = _from_json(data, name) if is_json else read_delimited(data, name, wanted)
+    return replace(table, size=len(raw), notes=[*notes, *table.notes])
+
+
+def _from_parts(parts: Parts, wanted: Wanted, encoding: str | None, sheet: str | None) -> Table:
+    """The limits hold for the parts together. Spark and Dask also write parts with no rows."""
+    tables, rows, size = [], 0, 0
+    for file in parts.files:
+        with suppress(NoRows):
+            if len(table := read_table(file, wanted, encoding, sheet)):
+                tables.append((file, table))
+                check_rows(rows := rows + len(table), str(parts.folder))
+                check_size(size := size + table.size, parts.folder)
+    if not tables:
+        raise NoRows(f"{parts.folder} has no rows.")
+    return joined(parts, tables)
 
 
 def _lines(data: bytes, name: str) -> bytes:
@@ -55,10 +76,6 @@ def _lines(data: bytes, name: str) -> bytes:
         data = data.rstrip(b" \n\x1a")
     check_rows(data.count(b"\n") - 1, name)
     return data
-
-
-def _row_number(row: int) -> str:
-    return f"row {row + 1}"
 
 
 def _from_frame(frame: pd.DataFrame) -> Table:
@@ -77,21 +94,7 @@ def _from_frame(frame: pd.DataFrame) -> Table:
         return array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
 
     header = [str(label) for label in frame.columns] if labelled else None
-    return Table(name, header, frame.shape[1], values, _row_number)
-
-
-def _from_parquet(raw: bytes, name: str) -> Table:
-    import pyarrow.parquet as pq
-
-    try:
-        file = pq.ParquetFile(arrow_stream(raw))
-        check_rows(file.metadata.num_rows, name)
-        table = file.read()
-    except (pa.ArrowException, OSError) as error:
-        raise LtlabError(f"{name} is a damaged Parquet file: {error}") from error
-    names = [label for label in table.column_names if not label.startswith("__index_level_")]
-    numbered = names == [str(at) for at in range(len(names))]
-    return Table(name, None if numbered else names, len(names), table.column, _row_number)
+    return Table(name, header, frame.shape[1], values, row_number)
 
 
 def _from_json(data: bytes, name: str) -> Table:
@@ -113,9 +116,19 @@ def _regular_json(data: bytes) -> pa.Table | None:
     """JSON Lines whose every field keeps one type, which Arrow reads without loss."""
     from pyarrow import json as arrow_json
 
+    def read(texts: Iterable[str]) -> pa.Table:
+        schema = pa.schema([(name, pa.string()) for name in texts])
+        options = arrow_json.ParseOptions(explicit_schema=schema)
+        return arrow_json.read_json(arrow_stream(data), parse_options=options)
+
     try:
-        table = arrow_json.read_json(arrow_stream(data))
-    except pa.ArrowException:
+        # Arrow makes timestamps of texts that look like dates, unless it is told they are texts.
+        first = dict(json.loads(io.BytesIO(data).readline()))
+        table = read(texts := [name for name in first if isinstance(first[name], str)])
+        if dated := [field.name for field in table.schema if pa.types.is_timestamp(field.type)]:
+            table = read(texts + dated)
+        table = table.select(list(dict.fromkeys([*first, *table.column_names])))
+    except (pa.ArrowException, ValueError, TypeError):
         return None
     floats = [column for column in table.columns if pa.types.is_floating(column.type)]
     return None if any(pc.max(pc.abs(column)).as_py() >= 2**53 for column in floats) else table
@@ -140,6 +153,12 @@ def _json_records(data: bytes, name: str) -> Iterator[tuple[str, dict[str, Any]]
         if not isinstance(record, dict):
             raise LtlabError(f"{name}, {place}: expected a JSON object with named fields.")
         yield place, record
+
+
+def _workbook_size(raw: bytes) -> int:
+    with suppress(*UNREADABLE, ValueError), zipfile.ZipFile(io.BytesIO(raw)) as book:
+        return sum(entry.file_size for entry in book.infolist())
+    return len(raw)
 
 
 def _from_workbook(raw: bytes, name: str, wanted: Wanted, sheet: str | None) -> Table:
@@ -170,14 +189,14 @@ def _from_workbook(raw: bytes, name: str, wanted: Wanted, sheet: str | None) -> 
         heads[title][start] if has_header else None,
         width,
         lambda position: text_column(row[position] for row in sheets[title][first:]),
-        lambda row: _row_number(first + row),
+        lambda row: row_number(first + row),
     )
 
 
 def _choose_sheet(heads: dict[str, list[list[str]]], name: str, wanted: Wanted) -> str:
     """The one sheet with the wanted columns. Among equals, one called "ratings" or the like."""
     if not heads:
-        raise LtlabError(f"{name} is empty.")
+        raise NoRows(f"{name} is empty.")
     fits = {
         title: (
             max(map(wanted.recognised, head)),

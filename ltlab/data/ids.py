@@ -9,7 +9,7 @@ from ltlab.data.table import Column
 
 NO_ID = (
     *("", "-", "?", "NULL", "\\N", "NaN", "N/A", "n/a", "<NA>", "#N/A", "#REF!", "#VALUE!"),
-    *("(null)", "<null>", "[NULL]", "(blank)", "(not set)", "undefined"),
+    *("(null)", "<null>", "[NULL]", "(blank)", "(not set)", "undefined", "[deleted]", "--", "---"),
 )
 MAYBE_NO_ID = ("na", "null", "none", "nan", "nil", "unknown", "guest", "anonymous")
 """These may also be somebody's name, or a title."""

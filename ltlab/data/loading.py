@@ -12,16 +12,17 @@ import pandas as pd
 
 from ltlab.arrays import Floats
 from ltlab.data import published
-from ltlab.data.attributes import read_attributes
-from ltlab.data.catalogue import Catalogue
 from ltlab.data.cleaning import clean
 from ltlab.data.columns import IDS, Wanted
 from ltlab.data.demo import synthetic
 from ltlab.data.download import CHECKSUMS, download
-from ltlab.data.files import File, existing
-from ltlab.data.formats import read_table
+from ltlab.data.files import existing
+from ltlab.data.formats import Readable, read_table
+from ltlab.data.parts import Parts, table_in
 from ltlab.data.ratings import Ratings
 from ltlab.data.rows import Rows, read_rows
+from ltlab.data.scales import confirm_scale, is_not_rated
+from ltlab.data.sides import with_sides
 from ltlab.errors import LtlabError, unknown
 from ltlab.settings.data import DataOptions
 
@@ -45,15 +46,16 @@ def load(
     """
     options = options or DataOptions()
     test = options.test if test is None else test
-    sides = {
+    given = {
         "user": options.users if users is None else users,
         "item": options.items if items is None else items,
     }
+    sides = {role: _locate(table) for role, table in given.items() if table is not None}
     if isinstance(source, str) and source == "demo":
         source = synthetic()
     if not isinstance(source, Ratings):
         data = _load_file(_locate_ratings(source), test, sides, options, task)
-    elif options == DataOptions() and all(given is None for given in (test, users, items)):
+    elif options == DataOptions() and test is None and not sides:
         data = source
     else:
         data = _reload(source, test, sides, options)
@@ -75,7 +77,7 @@ def read_pairs(
     """Users and items as text, and ratings and times if there are any, row for row.
 
     A DataFrame's index is kept, and `attrs["columns"]` has the source's name for each role. Of
-    `options`, only `encoding`, `dates` and `sheet` apply. With the training data's
+    `options`, only `encoding`, `dates`, `sheet` and `not_rated` apply. With the training data's
     `origin["time_unit"]`, a number means the time that it meant there.
     """
     options = options or DataOptions()
@@ -85,7 +87,7 @@ def read_pairs(
     found = {
         "user": rows.user_ids[rows.users],
         "item": rows.item_ids[rows.items],
-        "rating": rows.values,
+        "rating": np.where(is_not_rated(rows.values, options), np.nan, rows.values),
         "amount": rows.values,
         "time": rows.times,
     }
@@ -99,22 +101,23 @@ def read_pairs(
 
 
 def _load_file(
-    source: File | pd.DataFrame,
+    source: Readable,
     test: Source | None,
-    sides: dict[str, Source | None],
+    sides: dict[str, Readable],
     options: DataOptions,
     task: str | None,
 ) -> Ratings:
-    train = _read_ratings(source, options, options.sheet)
-    file = None if isinstance(source, pd.DataFrame) else source
+    train = _read_ratings(source, options)
+    file = None if isinstance(source, pd.DataFrame | Parts) else source
     if options.zeros == "auto" and published.is_book_crossing(file, train.columns):
         options = options.model_copy(update={"zeros": "drop"})
     if task == "ranking" and train.explicit and _is_constant(train.values):
         train = _as_log(train)
+    confirm_scale(train, options)
     tested = None if test is None else _read_test(test, train, options)
     data = _cleaned(train, tested, options)
     _refuse_constant(data, train)
-    return _with_sides(
+    return with_sides(
         data, sides, published.side_files(file, train.columns) if file else {}, options
     )
 
@@ -130,7 +133,7 @@ def _as_log(rows: Rows) -> Rows:
 
 
 def _reload(
-    old: Ratings, test: Source | None, sides: dict[str, Source | None], options: DataOptions
+    old: Ratings, test: Source | None, sides: dict[str, Readable], options: DataOptions
 ) -> Ratings:
     """Apply options to data that is already loaded, on top of those that it was loaded with."""
     events, columns = old.training_events(), old.origin.get("columns", {})
@@ -153,18 +156,18 @@ def _reload(
     data = _cleaned(train, tested, options.model_copy(update=settings)).with_tables_of(old)
     earlier.update(data.origin["dropped"])
     data = replace(data, origin=old.origin | data.origin | {"dropped": dict(earlier)})
-    return _with_sides(data, sides, {}, options)
+    return with_sides(data, sides, {}, options)
 
 
-def _locate(source: Source, usual_names: tuple[str, ...] = ()) -> File | pd.DataFrame:
+def _locate(source: Source, usual_names: tuple[str, ...] = ()) -> Readable:
     if isinstance(source, pd.DataFrame):
         return source
     if not isinstance(source, str | Path):
         raise LtlabError(f"Data must be a path or a pandas DataFrame, not {type(source).__name__}.")
-    return published.table_in(existing(source), usual_names)
+    return table_in(existing(source), usual_names)
 
 
-def _locate_ratings(source: Source) -> File | pd.DataFrame:
+def _locate_ratings(source: Source) -> Readable:
     """A local file or folder goes before a download of the same name."""
     if (
         isinstance(source, str)
@@ -178,15 +181,15 @@ def _locate_ratings(source: Source) -> File | pd.DataFrame:
     return _locate(source, published.RATINGS_FILES)
 
 
-def _read_ratings(
-    source: File | pd.DataFrame, options: DataOptions, sheet: str | None, unit: str | None = None
-) -> Rows:
-    wanted = Wanted(columns=options.columns)
-    return read_rows(read_table(source, wanted, options.encoding, sheet), wanted, options, unit)
+def _read_ratings(source: Readable, options: DataOptions, train: Rows | None = None) -> Rows:
+    """A test file is read in the way that `train` was."""
+    wanted = Wanted(columns=options.columns, like=train.columns if train else None)
+    table = read_table(source, wanted, options.encoding, None if train else options.sheet)
+    return read_rows(table, wanted, options, train.time_unit if train else None)
 
 
 def _read_test(source: Source, train: Rows, options: DataOptions) -> Rows:
-    test = _read_ratings(_locate(source), options, None, train.time_unit)
+    test = _read_ratings(_locate(source), options, train)
     if test.explicit and not train.explicit and _is_constant(test.values):
         test = _as_log(test)
     if test.explicit != train.explicit:
@@ -195,6 +198,7 @@ def _read_test(source: Source, train: Rows, options: DataOptions) -> Rows:
             f"{rated.name} has ratings and {log.name} has none. "
             "To read both as logs, add --columns USER,ITEM."
         )
+    confirm_scale(test, options, train)
     sides = {"user": (train.user_ids, test.user_ids), "item": (train.item_ids, test.item_ids)}
     strangers = [role for role, (known, ids) in sides.items() if not _overlap(known, ids)]
     for role in strangers:
@@ -221,6 +225,8 @@ def _cleaned(train: Rows, test: Rows | None, options: DataOptions) -> Ratings:
         "scale": list(data.scale or (float(data.values.min()), float(data.values.max()))),
         "repeats": options.repeats if data.explicit else "sum",
     }
+    if notes := [*train.notes, *(test.notes if test else ())]:
+        origin["notes"] = list(dict.fromkeys(notes))
     if train.time_unit:
         origin["time_unit"] = train.time_unit
     if test is not None:
@@ -237,22 +243,3 @@ def _refuse_constant(data: Ratings, train: Rows) -> None:
             "leaves nothing to predict. To read the file as a log of interactions, add --columns "
             "USER,ITEM or --task ranking. If it is the wrong column, name another with --columns."
         )
-
-
-def _with_sides(
-    data: Ratings, stated: dict[str, Source | None], found: dict[str, File], options: DataOptions
-) -> Ratings:
-    catalogues = {"user": data.user_catalogue, "item": data.item_catalogue}
-    origin = dict(data.origin)
-    for role, catalogue in catalogues.items():
-        given = stated[role]
-        if (source := found.get(role) if given is None else _locate(given)) is None:
-            continue
-        table = read_attributes(source, role, catalogue.ids, options, required=given is not None)
-        if table is not None:
-            catalogues[role] = Catalogue(catalogue.ids, table)
-            origin[f"{role}s"] = "a DataFrame" if isinstance(source, pd.DataFrame) else source.name
-            origin[f"{role}s_described"] = catalogues[role].described
-    return replace(
-        data, user_catalogue=catalogues["user"], item_catalogue=catalogues["item"], origin=origin
-    )

@@ -37,8 +37,7 @@ NAMES: dict[str, list[list[str]]] = {
         ["title"],
     ],
     "rating": [
-        ["rating"],
-        [*_named("user customer reviewer my your", "rating"), "myscore", "yourscore"],
+        ["rating", *_named("user customer reviewer my your", "rating"), "myscore", "yourscore"],
         [*_named(f"{_ITEMS} review star overall", "rating"), "ratings", "stars"],
         ["score", "overall", "rate", "reviewscore", "userscore", "ratingvalue", "star", "grade"],
         ["value", "vote", "label", "feedback"],
@@ -82,3 +81,12 @@ def named_as(role: str, header: Sequence[str]) -> list[list[int]]:
     names = [simplified(name) for name in header]
     ranks = [[at for at, name in enumerate(names) if name in rank] for rank in NAMES[role]]
     return [rank for rank in ranks if rank]
+
+
+def is_name(label: str) -> bool:
+    """Whether a column has names or titles, which two users or items may share."""
+    return simplified(label).endswith(("name", "title"))
+
+
+ID_WORDS = words("id key code uuid isbn isbn10 isbn13 asin sku ean upc gtin")
+ITEM_WORDS = words(f"{_ITEMS} listing hotel restaurant app course") | ID_WORDS

@@ -39,6 +39,7 @@ def between(data: Ratings, start: float, end: float) -> Ratings:
     """The rows with `start` <= time < `end`, with their repeats merged.
 
     Where a minimum is above 1, the users or items that `before(data, start)` lacks are left out.
+    `positions` count among all the rows, so that several periods sort back into the input's order.
     """
     events = data.training_events()
     period, rows, values = _merged(events, start, end)
@@ -49,14 +50,19 @@ def between(data: Ratings, start: float, end: float) -> Ratings:
             if least > 1:
                 kept = np.isin(codes[rows], earlier[known])
                 rows, values = rows[kept], values[kept]
-    return _as_ratings(data, period, rows, values)
+    positions = _rows_in(events, start, end)[rows].astype(np.int32)
+    return replace(_as_ratings(data, period, rows, values), positions=positions)
+
+
+def _rows_in(events: Events, start: float, end: float) -> Ints:
+    if events.times is None:
+        raise LtlabError("The data has no times, so it cannot be split by time.")
+    return np.flatnonzero((events.times >= start) & (events.times < end))
 
 
 def _merged(events: Events, start: float, end: float) -> tuple[Events, Ints, Floats]:
     """A period's events, the row of them that stands for each pair, and its value."""
-    if events.times is None:
-        raise LtlabError("The data has no times, so it cannot be split by time.")
-    period = events.take(np.flatnonzero((events.times >= start) & (events.times < end)))
+    period = events.take(_rows_in(events, start, end))
     pairs = pair_keys(period.users, period.items, len(period.user_ids))
     rows = np.arange(len(pairs))
     return period, *merge_repeats(rows, pairs, period.values, period.times, period.repeats)

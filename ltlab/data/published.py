@@ -8,9 +8,8 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
-from ltlab.data.files import File, contents, plain_name
+from ltlab.data.files import File, contents, matching, plain_name
 from ltlab.data.names import simplified
-from ltlab.errors import LtlabError
 
 RATINGS_FILES = (
     r"u\.data",
@@ -19,8 +18,6 @@ RATINGS_FILES = (
     r"ratings\.\w+",
     r".*\.inter",
 )
-NO_NOTICE = r"(?!readme|licen[cs]e)"
-TABLE_FILE = NO_NOTICE + r".*\.(csv|tsv|txt|dat|data|parquet|pq|jsonl?|ndjson|xls[xmb]?|ods)"
 ML_100K_GENRES = (
     "Action|Adventure|Animation|Children's|Comedy|Crime|Documentary|Drama|Fantasy|Film-Noir|"
     "Horror|Musical|Mystery|Romance|Sci-Fi|Thriller|War|Western"
@@ -34,20 +31,6 @@ HEADERS = {
     ("movies.dat", 3): ["id", "title", "genres"],
 }
 BOOK_CROSSING_HEADERS = ({"userid", "location", "age"}, {"isbn", "booktitle", "bookauthor"})
-
-
-def table_in(place: File, usual_names: Iterable[str] = ()) -> File:
-    """The file itself, or the file of a usual name or the only table in a folder or archive."""
-    if (files := contents(place)) is None:
-        return place
-    for pattern in (*usual_names, TABLE_FILE, *([NO_NOTICE + ".*"] if len(files) == 1 else [])):
-        found = _matching(files, pattern)
-        if len(set(map(plain_name, found))) > 1:  # A file's compressed copy is no rival to it.
-            names = ", ".join(file.name for file in found[:8])
-            raise LtlabError(f"{place} holds several tables ({names}). Pass one of them.")
-        if found:
-            return found[0]
-    raise LtlabError(f"{place} holds no table, such as u.data, ratings.dat or a CSV file.")
 
 
 def is_book_crossing(file: File | None, columns: dict[str, str]) -> bool:
@@ -70,11 +53,7 @@ def side_files(file: File, columns: dict[str, str]) -> dict[str, File]:
     else:
         return {}
     beside = contents(cast(File, file.parent)) or []
-    return {role: found[0] for role in patterns if (found := _matching(beside, patterns[role]))}
-
-
-def _matching(files: list[File], pattern: str) -> list[File]:
-    return [file for file in files if re.fullmatch(pattern, plain_name(file))]
+    return {role: found[0] for role in patterns if (found := matching(beside, patterns[role]))}
 
 
 def has_no_header(file: File) -> bool:
@@ -99,6 +78,6 @@ def tidied(table: pd.DataFrame) -> pd.DataFrame:
         table[name] = texts.map(html.unescape, na_action="ignore").astype(kind)
     for name, low, high in (("year", 1000, 2006), ("age", 5, 100)):
         # MovieLens-1M, which has genders, writes 1 for "under 18".
-        if name in table and "gender" not in table:
+        if name in table.select_dtypes("number") and "gender" not in table:
             table[name] = table[name].where(table[name].between(low, high))
     return table

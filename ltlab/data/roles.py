@@ -1,140 +1,176 @@
-"""Which column is the user, the item, the rating or the amount, and the time."""
+"""Which column is the user, the item, the rating or the amount, and the time.
 
-from collections.abc import Sequence
+Names propose columns and the data confirms one. Where two are plausible, the user must choose.
+"""
 
-from ltlab.data import evidence
+from collections.abc import Callable, Sequence
+
 from ltlab.data.columns import IDS, Wanted
-from ltlab.data.names import named_as, simplified
+from ltlab.data.evidence import Sample
+from ltlab.data.names import ITEM_WORDS, is_name, named_as, simplified, words
+from ltlab.data.stated import ROLES, USUAL_ORDER, as_stated, columns_flag
 from ltlab.data.table import Table
-from ltlab.errors import LtlabError, unknown
+from ltlab.errors import LtlabError
 
-ROLES = ("user", "item", "rating", "amount", "time")
-USUAL_ORDER = ("user", "item", "rating", "time")
+FEWEST_ROWS = 10
+"""With fewer rows, it means nothing that no id recurs."""
+FEWEST_DATED_ITEMS = 20
+TIME_WORDS = words("date dat day time timestamp datetime ts at when")
+NAME_THEM = "If it has that shape, name or number the columns: --columns USER,ITEM[,RATING[,TIME]]."
 
 
 def assign_roles(table: Table, wanted: Wanted) -> dict[str, int]:
     """The position of each role's column. Without a rating, the table is a log."""
+    header = [table.label(at) for at in range(table.width)]
     if wanted.columns is not None:
-        positions = _as_stated(table, wanted)
+        positions = as_stated(table, wanted)
     elif table.header is None:
         positions = _by_position(table)
+    elif wanted.like and all(header.count(name) == 1 for name in wanted.like.values()):
+        positions = {role: header.index(name) for role, name in wanted.like.items()}
     else:
-        positions = _by_name(table, table.header, wanted)
+        positions = _ByName(table, header, wanted.pairs).assign()
     return {role: positions[role] for role in ROLES if role in positions}
 
 
-def columns_flag(table: Table, positions: dict[str, int]) -> str:
-    """The flag that states these roles, ready for a shell."""
-    import shlex
-
-    def name(at: int) -> str:
-        label = table.label(at)
-        plain = table.header and list(table.header).count(label) == 1 and not set(label) & set(",=")
-        return label if plain and not label.isdecimal() else str(at + 1)
-
-    roles = [role for role in ROLES if role in positions]
-    usual = roles == list(USUAL_ORDER[: len(roles)])
-    names = [("" if usual or role in IDS else f"{role}=") + name(positions[role]) for role in roles]
-    return f"--columns {shlex.quote(','.join(names))}"
-
-
-def _by_name(table: Table, header: Sequence[str], wanted: Wanted) -> dict[str, int]:
-    positions: dict[str, int] = {}
-    hint = "Name the columns with --columns USER,ITEM,RATING, or USER,ITEM for a log."
-    for role in ROLES:
-        ranks = named_as(role, header)
-        if role == "amount" and ("rating" in positions or wanted.pairs):
-            continue
-        if role in IDS and not ranks:
-            names = ", ".join(table.label(at)[:30] for at in range(min(table.width, 12)))
-            raise LtlabError(f"{table.name} has no {role} column in its header ({names}). {hint}")
-        needed = role in IDS or (role == "rating" and not wanted.pairs)
-        if needed and ranks and len(ranks[0]) > 1:
-            rivals = " or ".join(f"{table.label(at)} (column {at + 1})" for at in ranks[0])
-            raise LtlabError(f"{table.name}: the {role} could be {rivals}. {hint}")
-        if ranks:
-            positions[role] = ranks[0][0]
-    if "rating" not in positions and not wanted.pairs:
-        _refuse_unnamed_rating(table, positions)
-    return positions
-
-
-def _refuse_unnamed_rating(table: Table, positions: dict[str, int]) -> None:
-    sample = evidence.Sample(table)
-    for at in range(table.width):
-        if at not in positions.values() and sample.could_be_rating(at, positions):
-            rest = {role: place for role, place in positions.items() if role != "amount"}
-            raise LtlabError(
-                f"{table.name} has no rating column by name, but {table.label(at)} could be one. "
-                f"If it is, add {columns_flag(table, rest | {'rating': at})}. To read the file as "
-                f"a log of interactions without it, add {columns_flag(table, positions)}."
-            )
-
-
 def _by_position(table: Table) -> dict[str, int]:
-    used = _used_positions(table)
+    used = table.used_positions()
     if not len(IDS) <= len(used) <= len(USUAL_ORDER):
-        hint = "Give their positions with --columns, such as 1,2,3."
-        if len(used) < len(IDS):
-            hint = "Separate them by commas, tabs, semicolons, '|', '::' or spaces."
         count = f"{len(used)} column{'' if len(used) == 1 else 's'}"
-        raise table.error(0, f"found {count} and no header, but need user, item, rating. {hint}")
-    if len(used) == 3 and evidence.Sample(table).holds_times(used[2]):
+        raise table.misshapen(f"found {count} and no header.", 0, NAME_THEM if used[1:] else "")
+    if table.row(0)[used[0]].startswith(("(", "[", "<", "INSERT ")):
+        raise table.misshapen("this looks like code or markup, not a table.", 0)
+    if len(used) == 3 and Sample(table.head(100)).holds_times(used[2]):
         return dict(zip((*IDS, "time"), used, strict=True))
     return dict(zip(USUAL_ORDER, used, strict=False))
 
 
-def _used_positions(table: Table) -> range:
-    """All but the empty columns at either side."""
-    used = [at for at in range(table.width) if not table.column(at).is_empty()]
-    return range(used[0], used[-1] + 1) if used else range(0)
+class _ByName:
+    def __init__(self, table: Table, header: Sequence[str], pairs: bool) -> None:
+        self.table, self.header, self.pairs = table, header, pairs
+        self.sample = Sample(table)
+        self.found: dict[str, int] = {}
 
+    def assign(self) -> dict[str, int]:
+        for role in IDS:
+            self.found[role] = self.id_column(role)
+        ratings = self.rating_columns()
+        if ratings:
+            self.found["rating"] = ratings[0]
+        elif not self.pairs and (ranks := self.filled(named_as("amount", self.header))):
+            self.found["amount"] = ranks[0][0]
+        if (time := self.time_column()) is not None:
+            self.found["time"] = time
+        if not self.pairs:
+            self.confirm_ids()
+            if len(ratings) > 1:
+                raise self.choice("rating", ratings)
+            self.confirm_rating()
+        return self.found
 
-def _as_stated(table: Table, wanted: Wanted) -> dict[str, int]:
-    roles, names = zip(*wanted.stated, strict=True)
-    said = [name.lower().replace("timestamp", "time") for name in names]
-    by_word = set(IDS) <= set(said) <= set(ROLES) and len(set(said)) == len(said) and not any(roles)
-    if by_word and table.header is None and len(said) <= len(used := _used_positions(table)):
-        roles, positions = tuple(said), list(used[: len(said)])
-    else:
-        positions = [_position(table, name) for name in names if name]
-        if by_word and (positions == sorted(positions) or "rating" not in said):
-            roles = tuple(said)  # The header's own order repeated, not a wish to swap roles.
-    usual = list(USUAL_ORDER)
-    if len(positions) == 3 and named_as("time", [table.label(positions[2])]):
-        usual.remove("rating")
-    unstated = (role for role in usual if role not in roles)
-    found = {role or next(unstated, ""): at for role, at in zip(roles, positions, strict=False)}
-    whole = len(found) == len(names) and set(IDS) <= set(found) <= set(ROLES)
-    if not whole or {"rating", "amount"} <= set(found):
-        raise LtlabError(
-            f"--columns {wanted.columns!r} should list the columns of user, item, rating and "
-            "optionally time. For a log, list user and item, and optionally amount=COLUMN and "
-            "time=COLUMN."
-        )
-    if len(set(positions)) < len(positions):
-        raise LtlabError(f"--columns {wanted.columns!r} names one column twice.")
-    return found
+    def filled(self, ranks: list[list[int]]) -> list[list[int]]:
+        return _those(ranks, self.sample.filled)
 
+    def varying(self, ranks: list[list[int]]) -> list[list[int]]:
+        ranks = _those(ranks, lambda at: not self.sample.follows(at, self.found["item"]))
+        return _those(ranks, lambda at: not self.sample.follows(at, self.found["user"]))
 
-def _position(table: Table, name: str) -> int:
-    header = [cell.strip() for cell in table.header or []]
-    if name.isdecimal():
-        if 1 <= int(name) <= table.width:
-            return int(name) - 1
-        if name not in header:
-            raise LtlabError(f"{table.name} has columns 1 to {table.width}, and no column {name}.")
-    if table.header is None:
-        raise LtlabError(
-            f"{table.name} has {table.width} columns and no header with a column {name!r}. "
-            "Give --columns as positions, such as 1,2,3."
-        )
-    for spelling in (str, simplified):
-        found = [at for at, cell in enumerate(header) if spelling(cell) == spelling(name)]
-        if len(found) > 1:
-            raise LtlabError(f"{table.name} has several columns {name!r}. Give a position instead.")
-        if found:
-            return found[0]
-    if name.lower() in ROLES and (ranks := named_as(name.lower(), header)) and len(ranks[0]) == 1:
+    def spare(self) -> list[int]:
+        return [at for at in range(self.table.width) if at not in self.found.values()]
+
+    def choice(self, role: str, rivals: Sequence[int], why: str = "") -> LtlabError:
+        names = " or ".join(f"{self.header[at]} (column {at + 1})" for at in rivals)
+        hint = "Name the columns with --columns USER,ITEM,RATING, or USER,ITEM for a log."
+        if set(IDS) <= set(self.found):
+            flags = (columns_flag(self.table, self.found | {role: at}) for at in rivals)
+            hint = f"Add {' or '.join(flags)}."
+        return LtlabError(f"{self.table.name}: the {role} could be {names}{why}. {hint}")
+
+    def id_column(self, role: str) -> int:
+        if not (ranks := self.filled(named_as(role, self.header))):
+            names = ", ".join(name[:30] for name in self.header[:12])
+            raise self.table.misshapen(
+                f"no {role} column in its header ({names}).", None, NAME_THEM
+            )
+        if self.pairs and len(ranks[0]) > 1:
+            raise self.choice(role, ranks[0])
         return ranks[0][0]
-    raise LtlabError(f"{table.name}: {unknown('column', name, header)}")
+
+    def confirm_ids(self) -> None:
+        """An id recurs, and a title is not the headline of a review of something else."""
+        sample = self.sample
+        for role in IDS:
+            at = self.found[role]
+            best, *others = self.filled(named_as(role, self.header))
+            if len(best) > 1:
+                raise self.choice(role, best)
+            rivals = [r for rank in others for r in rank if not is_name(self.header[r])]
+            doubted = rivals and sample.filled(at) >= FEWEST_ROWS and not self.groups_rows(at)
+            if doubted and (rivals := list(filter(self.groups_rows, rivals))):
+                why = f", since {self.header[at]} is the same in all rows or differs in each"
+                raise self.choice(role, [at, rivals[0]], why)
+        title = self.found["item"]
+        if simplified(self.header[title]) == "title":
+            for at in self.spare():
+                related = any(sample.follows(at, key) for key in (title, self.found["user"]))
+                named = words(self.header[at]) & ITEM_WORDS and self.groups_rows(at)
+                if named and not related and not sample.follows(title, at):
+                    raise self.choice("item", [title, at], ", since a title may be a review's")
+
+    def groups_rows(self, at: int) -> bool:
+        return 1 < self.sample.distinct(at) < self.sample.filled(at)
+
+    def rating_columns(self) -> list[int]:
+        """A rating is a number that varies among the rows of one item, and of one user."""
+        ranks = _those(named_as("rating", self.header), self.sample.holds_numbers)
+        ranks = self.varying(_those(ranks, lambda at: self.sample.distinct(at) > 1))
+        return ranks[0] if ranks else []
+
+    def confirm_rating(self) -> None:
+        """Stop at a column that could be the rating, unless one by that name behaves like it."""
+        user, item, rating = (self.found.get(role) for role in USUAL_ORDER[:3])
+        assert user is not None and item is not None
+        if rating is not None and not self.sample.follows(rating, item, 3):
+            return
+        rivals = [at for at in self.spare() if self.sample.could_be_rating(at, user, item)]
+        log = {role: at for role, at in self.found.items() if role != "rating"}
+        as_log = f"To read the file as a log of interactions, add {columns_flag(self.table, log)}."
+        log.pop("amount", None)
+        if rating is not None and rivals:
+            why = f", since {self.header[rating]} is the same in all the rows of an item"
+            raise self.choice("rating", [rivals[0], rating], why)
+        if rating is not None and self.sample.holds_averages(rating):
+            raise LtlabError(
+                f"{self.table.name}: {self.header[rating]} is the same in all the rows of an item, "
+                f"as its average would be. {as_log} To use it as the rating all the same, add "
+                f"{columns_flag(self.table, self.found)}."
+            )
+        if rivals:
+            flags = (columns_flag(self.table, log | {"rating": at}) for at in rivals[:3])
+            raise LtlabError(
+                f"{self.table.name} has no rating column by name, but "
+                f"{' or '.join(self.header[at] for at in rivals[:3])} could be one. If so, add "
+                f"{' or '.join(flags)}. {as_log}"
+            )
+
+    def time_column(self) -> int | None:
+        """The time of the row, and not the day on which the item came out or the user joined."""
+        sample, ranks = self.sample, self.filled(named_as("time", self.header))
+        if not ranks and "rating" not in self.found and not self.pairs:
+            dated = [at for at in self.spare() if words(self.header[at]) & TIME_WORDS]
+            dated = [at for at in dated if sample.holds_times(at)]
+            ranks = [dated] if len(dated) == 1 else []
+        if not (ranks := self.varying(ranks)):
+            return None
+        at = ranks[0][0]
+        doubted = not self.pairs and simplified(self.header[at]) not in ("timestamp", "time")
+        return (
+            None if doubted and sample.follows(at, self.found["item"], FEWEST_DATED_ITEMS) else at
+        )
+
+
+def _those(ranks: list[list[int]], suits: Callable[[int], object]) -> list[list[int]]:
+    """The columns that suit, if there is a choice and any does. Otherwise all of them."""
+    if sum(map(len, ranks)) < 2:
+        return ranks
+    return [kept for rank in ranks if (kept := list(filter(suits, rank)))] or ranks

@@ -3,37 +3,134 @@
 from collections import Counter
 
 import numpy as np
+import pandas as pd
 
-from ltlab.arrays import Bools, Ints
+from ltlab.arrays import Bools, Floats, Ints
+from ltlab.data.cells import parse_numbers
+from ltlab.data.names import named_as
 from ltlab.data.rows import Rows
 from ltlab.errors import LtlabError
-from ltlab.settings.data import DataOptions
+from ltlab.settings.data import DataOptions, listed
+
+LARGEST_RATING = 1_000
+LARGEST_UNNAMED_RATING = 100
+"""Less is believed of a column whose name does not say that it holds ratings."""
+MOST_CODES = 3
+FEW_RATINGS = 30
+"""Among fewer, a gap below 10 may be chance."""
+
+
+def is_not_rated(values: Floats, options: DataOptions) -> Bools:
+    if not options.not_rated:
+        return np.zeros(len(values), dtype=bool)
+    return np.isin(values, parse_numbers(pd.Series(listed(options.not_rated), dtype=str)))
 
 
 def valued_rows(file: Rows, options: DataOptions, dropped: Counter[str]) -> Ints:
     """The rows with a rating, or with an amount above 0. The others are counted in `dropped`."""
     values = file.values
     if file.explicit:
-        causes = {"empty_ratings": np.isnan(values)}
+        causes = {"empty_ratings": np.isnan(values), "not_rated": is_not_rated(values, options)}
         if options.zeros == "drop":
-            causes["zeros"] = values == 0
+            causes["zeros"] = (values == 0) & ~causes["not_rated"]
     else:
         causes = {"empty_amounts": np.isnan(values), "returns": values <= 0}
     dropped.update({cause: int(rows.sum()) for cause, rows in causes.items() if rows.any()})
     kept = ~np.logical_or.reduce(list(causes.values()))
     if not kept.any():
         if not file.explicit:
-            raise LtlabError(f"{file.name} has no amount above 0 in any row.")
+            raise LtlabError(f"{file.name} has no row with an amount above 0.")
         also = " or 0 (--zeros keep counts 0 as a rating)" if "zeros" in causes else ""
-        raise LtlabError(f"{file.name} has no ratings: every one is empty{also}.")
+        raise LtlabError(
+            f"{file.name} has no ratings: every one is empty{also}. "
+            "To read it as a log of interactions, add --columns USER,ITEM."
+        )
     if file.explicit and options.scale:
-        _refuse_outside(file, kept, options.scale)
+        _refuse_outside(file, kept, *options.scale)
     return np.flatnonzero(kept)
 
 
-def _refuse_outside(file: Rows, rated: Bools, scale: tuple[float, float]) -> None:
-    if (outside := rated & ((file.values < scale[0]) | (file.values > scale[1]))).any():
+def _refuse_outside(file: Rows, rated: Bools, low: float, high: float) -> None:
+    if (outside := rated & ((file.values < low) | (file.values > high))).any():
         value = file.values[row := int(outside.argmax())]
-        hint = ' If 0 means "no rating", add --zeros drop.' if value == 0 else ""
-        cause = f"the rating {value:g} is outside the scale {scale[0]:g} to {scale[1]:g}.{hint}"
-        raise file.error(row, cause)
+        flag = "--zeros drop" if value == 0 else f"--not-rated {value:.15g}"
+        raise file.error(
+            row,
+            f"the rating {value:g} is outside the scale {low:g} to {high:g}. "
+            f'If it means "not rated", add {flag}.',
+        )
+
+
+def confirm_scale(file: Rows, options: DataOptions, train: Rows | None = None) -> None:
+    """Stop at values that may be no ratings. A test file is judged together with `train`."""
+    if not file.explicit or options.scale:
+        return
+    values = file.values if train is None else np.append(train.values, file.values)
+    counts = pd.Series(values, copy=False).value_counts(sort=False).sort_index()
+    levels = counts.index.to_numpy()
+    counts = counts[~is_not_rated(levels, options) & ((levels != 0) | (options.zeros != "drop"))]
+    if counts.empty:
+        return
+    levels, label = counts.index.to_numpy(), file.columns["rating"]
+    state = f"state the scale with --scale {levels[0]:.15g},{levels[-1]:.15g}"
+
+    def stop(marked: Bools, cause: str) -> None:
+        if marked.any():
+            row = int(marked.argmax())
+            raise file.error(row, f"'{file.values[row]:.15g}' in {label} {cause}")
+
+    if len(codes := _apart(levels, int(counts.sum()))):
+        rest, rows = np.setdiff1d(levels, codes), np.isin(file.values, codes)
+        stated = ",".join([*listed(options.not_rated), *(f"{code:.15g}" for code in codes)])
+        stop(
+            rows,
+            f"stands apart from the other ratings, {rest[0]:g} to {rest[-1]:g}, in {rows.sum():,} "
+            f'of {len(rows):,} rows. If it means "not rated", add --not-rated {stated}; '
+            f"if it is a rating, {state}.",
+        )
+    largest = LARGEST_RATING if named_as("rating", [label]) else LARGEST_UNNAMED_RATING
+    if len(large := levels[np.abs(levels) > largest]):
+        stop(
+            np.isin(file.values, large),
+            "is too large for a rating. Choose another column with --columns, or read counts with "
+            f"--columns USER,ITEM,amount=COLUMN. If these are ratings, {state}.",
+        )
+    if options.zeros == "auto" and _too_many_zeros(counts):
+        stop(
+            file.values == 0,
+            f"is {counts[0] / counts.sum():.0%} of the ratings, which otherwise run from "
+            f'{levels[1]:g} to {levels[-1]:g}. If 0 means "not rated", add --zeros drop (or '
+            "--not-rated 0); if it is a rating, add --zeros keep.",
+        )
+
+
+def _apart(levels: Floats, ratings: int) -> Floats:
+    """Of the ascending distinct values, the few at either end that look like codes."""
+    negative = levels[levels < 0]
+    few = 0 < len(negative) <= MOST_CODES and (negative % 1 == 0).all()
+    if few and levels[-1] >= -3 * negative[-1] and -levels[0] != levels[-1]:
+        return negative  # A scale that runs below zero is about even on both sides.
+    for count in range(min(MOST_CODES, len(levels) - 2), 0, -1):
+        for codes, rest in ((levels[-count:], levels[:-count]), (levels[:count], levels[count:])):
+            gap = max(codes[0] - rest[-1], rest[0] - codes[-1])
+            far = gap >= rest[-1] - rest[0] and gap > 2 * np.diff(rest).max()
+            if codes[0] > rest[-1]:
+                unusual = codes[0] > (5 if ratings >= FEW_RATINGS else 10)
+                unusual |= codes[0] == 9 and rest[-1] == 5 and len(rest) > 3
+            else:
+                unusual = codes[-1] < 0 and -codes[0] > 1.5 * abs(rest[-1])
+            if far and unusual and len(rest) >= count:
+                return codes
+    return levels[:0]
+
+
+def _too_many_zeros(counts: pd.Series) -> bool:
+    """Whether zeros are many, and clearly outnumber the lowest step of the scale above them."""
+    levels = counts.index.to_numpy()
+    if len(levels) < 3 or levels[0] != 0 or levels[1] < 0.5 or levels[-1] <= 2:
+        return False
+    zeros, share = counts.iloc[0], counts.iloc[0] / counts.sum()
+    first_step = 1 if levels[-1] <= 10 else max(levels[1], levels[-1] / 10)
+    lowest = counts[(levels > 0) & (levels <= first_step)].sum()
+    beyond_chance = share >= 0.05 and zeros - lowest > 2 * np.sqrt(zeros + lowest)
+    return bool(zeros > 1.5 * lowest and (beyond_chance or (share >= 0.25 and zeros >= 3)))

@@ -3,8 +3,11 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from decimal import Decimal
+from functools import cache
 from itertools import zip_longest
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
@@ -12,6 +15,11 @@ import pyarrow as pa
 
 from ltlab.arrays import Bools
 from ltlab.errors import LtlabError
+
+SHAPE = (
+    "ltlab needs one row for each rating or interaction, with the user, the item and any rating "
+    "in columns of their own, separated by commas, tabs, semicolons, '|', '::' or spaces."
+)
 
 
 @dataclass(frozen=True)
@@ -25,6 +33,24 @@ class Table:
     """The column at a position."""
     place: Callable[[int], str]
     """A row's place, such as "line 7". It may read the file again, so it is for errors only."""
+    size: int = 0
+    """The bytes that it holds, unpacked."""
+    notes: Sequence[str] = ()
+    """What the user should know about how it was read."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "values", cache(self.values))
+
+    def __len__(self) -> int:
+        return len(self.values(0)) if self.width else 0
+
+    def row(self, row: int) -> list[str]:
+        return [cell_text(self.values(at)[row].as_py()).strip() for at in range(self.width)]
+
+    def used_positions(self) -> range:
+        """All but the empty columns at either side."""
+        used = [at for at in range(self.width) if not self.column(at).is_empty()]
+        return range(used[0], used[-1] + 1) if used else range(0)
 
     def label(self, position: int) -> str:
         name = self.header[position].strip() if self.header else ""
@@ -38,14 +64,45 @@ class Table:
 
     def only(self, kept: Bools) -> "Table":
         """The marked rows, which still know their places."""
+        mask = pa.array(kept)
         return replace(
             self,
-            values=lambda position: self.values(position).filter(kept),
+            values=lambda position: self.values(position).filter(mask),
             place=lambda row: self.place(int(np.flatnonzero(kept)[row])),
         )
 
     def error(self, row: int, cause: str) -> LtlabError:
         return LtlabError(f"{self.name}, {self.place(row)}: {cause}")
+
+    def misshapen(self, cause: str, row: int | None, hint: str = "") -> LtlabError:
+        """An error that shows the table's start."""
+        where = self.name if row is None else f"{self.name}, {self.place(row)}"
+        rows = [*filter(None, [self.header]), *map(self.row, range(min(len(self), 3)))]
+        return LtlabError(f"{where}: {cause}\n{shape_help(rows)} {hint}".strip())
+
+
+class NoRows(LtlabError):
+    """A file is empty, or has only a header."""
+
+
+def shape_help(rows: Iterable[Sequence[str]], needed: str = SHAPE) -> str:
+    """Rows as they were split into cells, and the shape that a table must have."""
+    lines = [
+        "  "
+        + " ".join(f"[{shortened(cell, 24)}]" for cell in cells[:8])
+        + " ..." * (len(cells) > 8)
+        for cells in rows
+    ]
+    return "\n".join(["The first lines were split like this:", *lines, needed])
+
+
+def shortened(text: str, length: int) -> str:
+    text = " ".join(text[: 2 * length].split())
+    return text if len(text) <= length else text[:length] + "..."
+
+
+def row_number(row: int) -> str:
+    return f"row {row + 1}"
 
 
 @dataclass(frozen=True)
@@ -56,17 +113,20 @@ class Column:
 
     def is_empty(self) -> bool:
         def empty(values: pa.ChunkedArray) -> bool:
-            return not any(cell_text(cell).strip() for cell in values.unique().to_pylist())
+            return not any(cell_text(cell).strip() for cell in values.to_pylist())
 
-        return empty(self.values[:100]) and empty(self.values)
+        if not empty(self.values[:100]):
+            return False
+        return empty(self.values if pa.types.is_nested(self.values.type) else self.values.unique())
+
+    def shown(self, row: int) -> str:
+        return repr(shortened(cell_text(self.values[row].as_py()), 40))
 
     def refuse(self, rows: Bools, cause: str) -> None:
         """Raise an error about the first of the marked rows, if there is one."""
         if rows.any():
             row = int(rows.argmax())
-            text = cell_text(self.values[row].as_py()).strip()
-            shown = text if len(text) <= 40 else text[:40] + "..."
-            raise self.table.error(row, f"{shown!r} in {self.label} {cause}")
+            raise self.table.error(row, f"{self.shown(row)} in {self.label} {cause}")
 
 
 def cell_text(cell: Any) -> str:
@@ -74,15 +134,25 @@ def cell_text(cell: Any) -> str:
     if isinstance(cell, str):
         return cell
     if isinstance(cell, bytes):
-        return cell.decode(errors="backslashreplace")
+        return _bytes_text(cell)
     if pd.api.types.is_list_like(cell) and not isinstance(cell, dict):
         return "|".join(map(cell_text, cell))
     if pd.isna(cell):
         return ""
+    if isinstance(cell, Decimal):
+        return f"{cell:f}".rstrip("0").rstrip(".") if "." in f"{cell:f}" else f"{cell:f}"
     if isinstance(cell, float) and cell.is_integer():
         # Beyond 2⁵³ digits have been lost, which the exponent lets the reader of ids see.
         return str(int(cell)) if abs(cell) < 2**53 else f"{cell:.16E}"
     return cell.isoformat() if isinstance(cell, date) else str(cell)
+
+
+def _bytes_text(cell: bytes) -> str:
+    """Text if that is what the bytes are, or else a UUID or hexadecimal digits."""
+    text = cell.decode(errors="surrogateescape")
+    if "".join(text.split()).isprintable() and (len(cell) != 16 or text.isprintable()):
+        return text
+    return str(UUID(bytes=cell)) if len(cell) == 16 else cell.hex()
 
 
 def text_column(cells: Iterable[Any]) -> pa.ChunkedArray:

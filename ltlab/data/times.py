@@ -17,6 +17,15 @@ SPREADSHEET_DAYS = (20_000, 80_000)
 DIGIT_LAYOUTS = {"%Y%m%d": 1e4, "%Y%m%d%H%M%S": 1e10}
 TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 YEAR_LAST = r"^(\d{1,2})([./-]) ?(\d{1,2})[./-] ?(\d{4}|\d{2})\b"
+DAY_FIRST = r"(?:1[3-9]|[23]\d)[/-] ?\d\d?[/-]|\d\d?\."
+MONTH_FIRST = r"\d\d?[./-] ?(?:1[3-9]|[23]\d)[./-]"
+MAYBE_YEAR_FIRST = r"\d\d-\d\d-\d\d\b"
+ZONES = {
+    **{"UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "MSK": 3},
+    **{"EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "HST": -10},
+    **{"JST": 9, "KST": 9, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13},
+}
+"""Hours ahead of UTC. CST, BST and IST are left out, as each names several zones."""
 MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 DATE = rf"(?i)^\d{{1,4}}[./-] ?\d{{1,2}}[./-] ?\d{{1,4}}|^\d{{8}}T|(?:{MONTHS}).*\d\d"
 
@@ -109,7 +118,7 @@ def looks_like_date(texts: pd.Series) -> Bools:
 def parse_dates(column: Column, rows: Ints, texts: pd.Series, order: str | None) -> Floats:
     """Seconds for each of a column's distinct texts; NaN for one that is no date."""
     dated = looks_like_date(texts)
-    texts = _year_first(column, rows, texts, order)
+    texts = _with_offsets(column, rows, _year_first(column, rows, texts, order))
     seconds = np.full(len(texts), np.nan)
     # From the fastest way to the most tolerant: ISO 8601, the first text's layout, any layout.
     for layout in ("ISO8601", None, "mixed"):
@@ -125,16 +134,43 @@ def parse_dates(column: Column, rows: Ints, texts: pd.Series, order: str | None)
     return seconds
 
 
+def _with_offsets(column: Column, rows: Ints, texts: pd.Series) -> pd.Series:
+    """Write zones as offsets. Left to pandas, PST may be read as UTC, and GMT+1 as GMT-1."""
+    if not texts.str.contains(r":\d\d.*[A-Z]{3}").any():
+        return texts
+    texts = texts.str.replace(r"(?:GMT|UTC)([+-]\d)", r"\1", regex=True)
+    texts = texts.str.replace(r"([+-]\d\d:?\d\d) (?:[A-Z]{3,5}$|\(.*\)$)", r"\1", regex=True)
+    for zone, hours in ZONES.items():
+        if texts.str.contains(zone, regex=False).any():
+            texts = texts.str.replace(rf" {zone}\b", f" {hours:+03d}00", regex=True)
+    named = texts.str.contains(r":\d\d(?:\.\d+)?(?: ?[AP]M)? [A-Z]{3,5}(?: \d{4})?$")
+    column.refuse(
+        named.to_numpy(dtype=bool)[rows],
+        "has a time zone whose name is unknown or has several meanings. Write its offset, such "
+        "as -06:00, or leave the times out of --columns.",
+    )
+    return texts
+
+
+def likelier_order(texts: pd.Series) -> str | None:
+    """The order of day and month that more of the dates show, if either does."""
+    lead = texts.str.match(DAY_FIRST).sum() - texts.str.match(MONTH_FIRST).sum()
+    if not lead or texts.str.match(MAYBE_YEAR_FIRST).any():
+        return None
+    return "day-first" if lead > 0 else "month-first"
+
+
 def _year_first(column: Column, rows: Ints, texts: pd.Series, order: str | None) -> pd.Series:
     """Rewrite dates such as 31/01/2024, taking the order of day and month from the whole column."""
     year_last = texts.str.contains(YEAR_LAST.replace("(", "(?:")).to_numpy(dtype=bool)
     if not year_last.any():
         return texts
     if order is None:
-        day_first = texts.str.match(r"(?:1[3-9]|[23]\d)[/-] ?\d\d?[/-]|\d\d?\.").any()
-        month_first = texts.str.match(r"\d\d?[./-] ?(?:1[3-9]|[23]\d)[./-]").any()
-        maybe_year_first = texts.str.match(r"\d\d-\d\d-\d\d\b").any()
-        if day_first == month_first or maybe_year_first:
+        day_first, month_first = (
+            texts.str.match(DAY_FIRST).any(),
+            texts.str.match(MONTH_FIRST).any(),
+        )
+        if day_first == month_first or texts.str.match(MAYBE_YEAR_FIRST).any():
             column.refuse(
                 year_last[rows],
                 "could have the day or the month first, and the other dates do not settle it. "

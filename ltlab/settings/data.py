@@ -11,11 +11,14 @@ class DataOptions(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     columns: str | None = Field(
-        None, description="The user,item,rating[,time] columns, by name or by position from 1."
+        None, description="The user,item[,rating[,time]] columns, by name or by position from 1."
     )
     test: str | None = Field(None, description="A separate file of test ratings.")
     users: str | None = Field(None, description="A table of user attributes.")
     items: str | None = Field(None, description="A table of item attributes.")
+    attributes: str | None = Field(None, description="The columns of those tables to use.")
+    not_rated: str | None = Field(None, description='The codes that mean "not rated".')
+    anonymous: str | None = Field(None, description="The user ids that guests share.")
     zeros: Literal["auto", "keep", "drop"] = Field(
         "auto", description="Ratings of 0. auto drops them in Book-Crossing only."
     )
@@ -35,6 +38,12 @@ class DataOptions(BaseModel):
     )
     sheet: str | None = Field(None, description="The sheet of a workbook that holds the ratings.")
 
+    @field_validator("attributes", "not_rated", "anonymous", mode="before")
+    @classmethod
+    def _as_text(cls, given: object) -> object:
+        values = [given] if isinstance(given, int | float) else given
+        return ",".join(map(str, values)) if isinstance(values, list | tuple) else values
+
     @field_validator("scale", mode="before")
     @classmethod
     def _from_text(cls, scale: object) -> object:
@@ -46,3 +55,8 @@ class DataOptions(BaseModel):
         if scale and scale[0] >= scale[1]:
             raise ValueError("the lowest rating must be below the highest")
         return scale
+
+
+def listed(option: str | None) -> list[str]:
+    """The entries of an option that lists them with commas."""
+    return [entry.strip() for entry in (option or "").split(",") if entry.strip()]

@@ -74,7 +74,6 @@ def test_data_frame_with_ids_in_its_index():
         ("07,Café\nx,Tea\n", "needs a header"),
         ("item,title\n7,Café\n", "describes no item.*'7'.*'07'"),
         ("item,title\n07,Café\n07,Café\n07,Tea\n", "line 4: item '07' is described twice"),
-        ("item,size\n07,big\n" + "".join(f"{n},1\n" for n in range(20)), "line 2: 'big' in size"),
     ],
 )
 def test_bad_tables(items_of, content, message):

@@ -71,7 +71,7 @@ def test_cleaning_agrees_with_a_naive_version(seed, rule):
 def test_counts_are_stored_and_shown():
     rows = frame(("a", "x", 1), ("a", "x", 2), ("a", "y", None), ("b", "x", 0), ("b", "y", 5))
     assert by_pair(load(rows)) == {("a", "x"): 2, ("b", "x"): 0, ("b", "y"): 5}
-    assert summary_lines(load(rows, DataOptions(zeros="drop")))[2] == (
+    assert summary_lines(load(rows, DataOptions(zeros="drop")))[3] == (
         'Dropped 1 row with no rating, 1 zero (read as "no rating"), '
         "1 repeat of a user and item (the last rating counts)."
     )

@@ -2,13 +2,18 @@
 
 import bz2
 import gzip
+import io
 import json
 import lzma
 import random
+import uuid
 import zipfile
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from ltlab.data import DataOptions, files, load, read_pairs, summary_lines
@@ -50,6 +55,11 @@ def saved(tmp_path):
     return save
 
 
+def parquet(table):
+    pq.write_table(table, stream := io.BytesIO())
+    return stream.getvalue()
+
+
 RECORDS = FRAME.to_dict("records")
 SAME = {
     **{f"separator {mark!r}": text(mark) for mark in [",", "\t", ";", "::", "|", " ", "   "]},
@@ -78,6 +88,12 @@ SAME = {
     "bare quote in tabs": text("\t", end='\t"so good\n').replace('time\t"so good', "time\treview"),
     "gzip": gzip.compress(text().encode("latin-1")),
     "bzip2": bz2.compress(text().encode()),
+    "bzip2, level 1": bz2.compress(text().encode(), 1),
+    "a very long cell": FRAME.assign(review="word " * 40_000).to_csv(index=False),
+    "parquet, index first": parquet(pa.table({"__index_level_0__": [9, 8, 7, 6], **FRAME})),
+    "parquet, delta texts": FRAME.to_parquet(
+        use_dictionary=False, column_encoding={"user": "DELTA_BYTE_ARRAY"}
+    ),
     "xz": lzma.compress(text().encode()),
     "parquet": FRAME.to_parquet(),
     "json lines": "\n".join(map(json.dumps, RECORDS)),
@@ -90,8 +106,7 @@ SAME = {
 def test_ordinary_files_give_the_same_ratings_and_pairs(saved, form):
     path = saved(SAME[form])
     assert rows_of(load(path)) == ROWS
-    if form != "decimal commas, spaces":  # For pairs, that is a valid file of two columns.
-        assert list(read_pairs(path).itertuples(index=False, name=None)) == ROWS
+    assert list(read_pairs(path).itertuples(index=False, name=None)) == ROWS
 
 
 def test_archives_and_folders_with_one_table(tmp_path, saved):
@@ -102,7 +117,7 @@ def test_archives_and_folders_with_one_table(tmp_path, saved):
     assert rows_of(load(tmp_path / "export.ZIP")) == ROWS
     saved(text(), "a.csv")
     assert rows_of(load(tmp_path)) == ROWS
-    saved(text(), "b.csv")
+    saved("item,title\n1,One\n", "b.csv")
     with pytest.raises(LtlabError, match=r"several tables \(a.csv, b.csv\)"):
         load(tmp_path)
 
@@ -150,6 +165,28 @@ def test_numeric_ids_become_their_digits(saved):
     assert rows_of(load(saved(frame.to_json(orient="records", lines=True)))) == expected
     with pytest.raises(LtlabError, match="rounded"):
         load(frame.astype(float))
+
+
+KEYS = [uuid.UUID(int=1), uuid.uuid5(uuid.NAMESPACE_DNS, "x")]
+
+
+@pytest.mark.parametrize(
+    "column, ids",
+    [
+        (pa.array([Decimal(0), Decimal(100)], pa.decimal128(38, 10)), ["0", "100"]),
+        (pa.array([key.bytes for key in KEYS], pa.binary(16)), list(map(str, KEYS))),
+        (pa.array([b"ab", b"\xff\n"]), ["ab", "ff0a"]),
+    ],
+)
+def test_typed_parquet_ids(saved, column, ids):
+    data = load(saved(parquet(pa.table({"user": column, "item": [1, 2], "rating": [1, 2]}))))
+    assert [row[0] for row in rows_of(data)] == ids
+
+
+@pytest.mark.parametrize("first", ["2024-01-02", None])
+def test_json_texts_that_look_like_dates_stay_texts(saved, first):
+    records = [{"user": 1, "item": day, "rating": 2} for day in (first, "2024-01-01")]
+    assert rows_of(load(saved("\n".join(map(json.dumps, records)))))[-1][1] == "2024-01-01"
 
 
 def test_backslashes_escape_quotes_only_where_the_file_shows_it(saved):
@@ -202,6 +239,9 @@ def times_of(spellings, dates=None):
         ["2024-01-02", "2024-03-15"],
         ["2024-01-02T01:00:00+01:00", "2024-03-15T00:00:00Z"],
         ["2024-01-02 00:00", "2024-03-14T19:00:00-05:00"],
+        ["2024-01-01 16:00:00 PST", "2024-03-14 17:00:00 PDT"],
+        ["Mon Jan 01 19:00:00 EST 2024", "Fri Mar 15 2024 01:00:00 GMT+0100 (Central European)"],
+        ["2024-01-02 00:00:00 UTC", "2024-03-15 05:30:00 +0530 IST"],
         ["2024/1/2", "2024/03/15"],
         ["02/01/2024", "15/03/2024"],
         ["1/2/24 12:00 AM", "3/15/24 12:00 AM"],
@@ -218,6 +258,11 @@ def times_of(spellings, dates=None):
 def test_spellings_of_time(spellings):
     assert times_of(spellings) == [1704153600, 1710460800]
     assert times_of([*spellings, "", "0000-00-00"])[:2] == [1704153600, 1710460800]
+
+
+def test_a_zone_with_several_meanings_is_refused():
+    with pytest.raises(LtlabError, match=r"IST.* time zone"):
+        times_of(["2024-01-02 10:00:00 IST"])
 
 
 def test_day_and_month_are_never_guessed():
@@ -245,9 +290,10 @@ TOP = "user,item,rating\n"
         ('user,item,rating,note\na,b,1,"x\ny"\na,c,inf,z\n', "line 4: 'inf'"),
         ("1,2,five\n1,3,4\n", "line 1: 'five' in column 3"),
         ("1 2 3\n\n  1 3 x\n", "line 3: 'x'"),
-        ("1,2,881250949,3\n", "line 1: '881250949' in column 3 is too large.*--columns"),
+        ("1,2,8812\n", "line 1: '8812' in column 3 is too large.*--columns"),
         ("1,2,4,5\n1,3,3,0\n", "line 1: '5' in column 4 is too small for a time"),
         (TOP + "a,b,4\na,c,4,5\n", "line 3: 4 cells, where the table has 3"),
+        (TOP + "a,b,4\na;c;4\n", "line 3: 1 cell.*another separator"),
         (TOP + 'a,"b,4\na,c,3\n', "line 2: a quotation mark"),
         (TOP + 'a,"b,4\na,c",3\n', "line 2: .* runs over several lines"),
         ('user,item,rating,note\na,b,4,"so\na,c,3,"bad\n', "line 2: a quotation mark"),
@@ -271,7 +317,7 @@ TOP = "user,item,rating\n"
     ids=lambda value: value[:40] if isinstance(value, str) else "bytes",
 )
 def test_bad_files_are_named_with_line_and_cause(saved, content, message):
-    with pytest.raises(LtlabError, match=f"ratings.csv.*{message}"):
+    with pytest.raises(LtlabError, match=f"(?s)ratings.csv.*{message}"):
         load(saved(content))
 
 
@@ -309,6 +355,27 @@ def test_limits(saved, monkeypatch):
     monkeypatch.setattr(files, "MAX_BYTES", 1_000)
     with pytest.raises(LtlabError, match="more than the limit"):
         load(saved(gzip.compress(text().encode() * 100)))
+
+
+@pytest.mark.parametrize(
+    "cell, settings",
+    [
+        ("x" * 2_000, {}),
+        (["x" * 2_000], {}),
+        ({"text": "x" * 2_000}, {}),
+        ([0] * 250, {}),
+        ("x" * 2_000, {"use_dictionary": False, "column_encoding": "DELTA_BYTE_ARRAY"}),
+    ],
+    ids=["text", "list", "struct", "numbers", "delta"],
+)
+def test_parquet_is_measured_unpacked(saved, monkeypatch, cell, settings):
+    frame = pd.DataFrame({"user": "u", "item": "i", "note": [cell] * 1_000})
+    path = saved(frame.to_parquet(**settings))
+    monkeypatch.setattr(files, "MAX_BYTES", 3_000_000)
+    assert len(load(path)) == 1 and path.stat().st_size < 50_000
+    monkeypatch.setattr(files, "MAX_BYTES", 1_000_000)
+    with pytest.raises(LtlabError, match="more than the limit"):
+        load(path)
 
 
 def test_pairs_keep_order_repeats_and_rows_without_a_rating(saved):
