@@ -1,10 +1,10 @@
 """Writing a study's report, storing it, and copying it out."""
 
-import shutil
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ltlab.outputs import REPORT, Output
 from ltlab.plugin import Registry
 from ltlab.report import PAGE, export_report, write_report
 from ltlab.store import Record
@@ -20,10 +20,12 @@ def publish_report(
     output: str | Path | None,
     export: str | Path | None,
 ) -> Path:
+    copy = Output(output, REPORT, record.inputs()) if output else None
     with record.home.claim(record.name):
         folder = write_report(record, registry)
-        if output:
-            shutil.copyfile(folder / PAGE, output)
+        if copy:
+            with copy.writing() as draft:
+                draft.write_bytes((folder / PAGE).read_bytes())
         if export:
             export_report(record, Path(export), registry)
         if record.mirror_ids().get("summary_run_id"):

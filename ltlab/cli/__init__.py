@@ -1,5 +1,6 @@
 """The command line: a thin layer over `ltlab.api`, and the only part of ltlab that prints."""
 
+import io
 import os
 import sys
 
@@ -48,6 +49,11 @@ def build_app() -> typer.Typer:
 
 def main() -> None:
     os.environ.update(ONE_THREAD)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # A pipe gets UTF-8, whatever the locale.
+            stream.reconfigure(
+                encoding=None if stream.isatty() else "utf-8", errors="backslashreplace"
+            )
     try:
         build_app()(prog_name="ltlab")
     except LtlabError as error:

@@ -20,6 +20,7 @@ from ltlab.cli.flags import (
     with_flags,
 )
 from ltlab.cli.terminal import note, print_json, print_table, say
+from ltlab.outputs import PREDICTIONS, Output
 
 
 @with_flags(SCORING, JOBS, READING)
@@ -40,15 +41,16 @@ def evaluate(
     from ltlab.cli.evaluation import evaluation_json, show_evaluation
     from ltlab.data import summary_lines
 
-    terminal.require_writable(predictions, data, *map(flags.get, ("test", "users", "items")))
+    inputs = [data, *map(flags.get, ("test", "users", "items"))]
+    output = Output(predictions, PREDICTIONS, inputs) if predictions else None
     settings = assignments(set)
     with redirect_stdout(sys.stderr):  # Plugins may print.
         result = ltlab.evaluate(data, strategy, learner, settings, **flags)
     ratings, params = result.splits.data, result.candidate.params
     note([*summary_lines(ratings), *result.registry.problems])
     note(f"{key} has no effect with the other settings." for key in settings if key not in params)
-    if predictions:
-        terminal.write_table(result.predictions, predictions)
+    if output:
+        output.write_table(result.predictions)
     if json:
         return print_json(evaluation_json(result))
     show_evaluation(result)

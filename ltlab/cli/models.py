@@ -1,6 +1,5 @@
 """`ltlab predict` and `ltlab recommend`."""
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,6 +10,7 @@ from ltlab.cli import terminal
 from ltlab.cli.flags import READING, Json, Name, Round, StorePath, TrialNumber, with_flags
 from ltlab.cli.terminal import note, print_frame, print_json, records, say
 from ltlab.errors import LtlabError
+from ltlab.outputs import PREDICTIONS, Output
 from ltlab.wording import some
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ def predict(
 
     from ltlab.data.description import column_line
 
-    terminal.require_writable(output, pairs)
+    target = Output(output, PREDICTIONS, [pairs, *study.record.inputs()]) if output else None
     model = _model(study, trial)
     try:
         table = model.predict(pairs, **flags)
@@ -61,13 +61,13 @@ def predict(
     fallbacks = int(table["fallback"].sum())
     scored = f"{some(len(table), 'pair')}, of which {fallbacks:,} fell back, as unknown ids do."
     note([f"{pairs.name}: {scored} {column_line(table.attrs['columns'])}"])
-    if output:
-        terminal.write_table(table, output)
+    if target:
+        target.write_table(table)
     if json:
         result = {"output": str(output)} if output else {"predictions": records(table)}
         print_json({"pairs": len(table), "fallbacks": fallbacks} | result)
     elif not output:
-        table.to_csv(sys.stdout, index=False)
+        terminal.print_csv(table)
 
 
 def recommend(

@@ -137,7 +137,6 @@ def report(
     json: Json = False,
 ) -> None:
     """Write a study's report as one HTML page."""
-    terminal.require_writable(output)
     page = ltlab.open_study(name, store, round=round).report(output, export)
     if json:
         return print_json({"report": str(page), "export": export and str(export)})

@@ -5,18 +5,14 @@ import shlex
 import sys
 from collections.abc import Iterable, Sequence
 from functools import cache
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ltlab.errors import LtlabError
 from ltlab.store.home import Home
 from ltlab.wording import cell, printable
 
 if TYPE_CHECKING:
     import pandas as pd
     from rich.console import Console
-
-OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".json", ".jsonl", ".pdf", ".docx")
 
 
 @cache
@@ -78,21 +74,9 @@ def print_frame(table: "pd.DataFrame") -> None:
     print_table(headings, (list(row.values()) for row in records(table)))
 
 
-def require_writable(output: Path | None, *inputs: Any) -> None:
-    """Checked before the work, so that neither the work nor an input file is lost."""
-    if output is None:
-        return
-    if output.is_dir() or not output.parent.is_dir():
-        raise LtlabError(f"Cannot write {output}: name a file in a folder that exists.")
-    if output.suffix.lower() in OTHER_FORMATS:
-        raise LtlabError(f"Cannot write {output}: tables are CSV or Parquet, and reports are HTML.")
-    if any(source and Path(source).resolve() == output.resolve() for source in inputs):
-        raise LtlabError(f"{output} is also an input. Choose another file to write.")
-
-
-def write_table(table: "pd.DataFrame", path: Path) -> None:
-    """Parquet or CSV, by the file's ending. Ids are written exactly as they were read."""
-    if path.suffix.lower() in (".parquet", ".pq"):
-        table.to_parquet(path, index=False)
+def print_csv(table: "pd.DataFrame") -> None:
+    """Ids stay exact in a pipe or a file. On a terminal their control codes are spelt out."""
+    if sys.stdout.isatty():
+        print(printable(table.to_csv(index=False, lineterminator="\n")), end="")
     else:
-        table.to_csv(path, index=False, sep="\t" if path.suffix.lower() == ".tsv" else ",")
+        table.to_csv(sys.stdout, index=False, lineterminator="\n")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from jinja2 import Environment, StrictUndefined
 
-from ltlab.errors import LtlabError
+from ltlab.outputs import REPORT_FILES, Output
 from ltlab.plugin import Registry
 from ltlab.report.answers import answers
 from ltlab.report.blocks import Block, Chart, Listing, Table
@@ -56,11 +56,10 @@ def write_report(record: Record, registry: Registry | None = None) -> Path:
 
 def export_report(record: Record, folder: Path, registry: Registry | None = None) -> None:
     """Write the tables as CSV and LaTeX, and the figures as SVG and PDF."""
+    output = Output(folder, REPORT_FILES, record.inputs())
     written = _files(_sections(Evidence(record, registry)), ["csv", "tex"], ["svg", "pdf"])
-    try:
-        _save(written, folder)
-    except OSError as error:
-        raise LtlabError(f"Cannot export to {folder}: {error.strerror}.") from None
+    with output.writing() as draft:
+        _save(written, draft)
 
 
 def _sections(study: Evidence) -> dict[str, list[Block]]:

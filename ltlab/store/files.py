@@ -1,13 +1,13 @@
 """Writes that either happen whole or not at all."""
 
 import json
-import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from ltlab.drafts import flush
 from ltlab.errors import LtlabError
 
 
@@ -21,9 +21,7 @@ def replacing(path: Path) -> Iterator[Path]:
     remove(draft)
     try:
         yield draft
-        for file in [draft] if draft.is_file() else filter(Path.is_file, draft.rglob("*")):
-            with file.open("r+b") as written:
-                os.fsync(written.fileno())
+        flush(draft)
         if draft.is_dir():
             remove(path)
         draft.replace(path)

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from ltlab.errors import LtlabError
 from ltlab.settings.checking import first_problem
-from ltlab.settings.study import StudyConfig
+from ltlab.settings.study import PATHS, StudyConfig
 from ltlab.store import format_1
 from ltlab.store.files import read_json, replacing, write_json
 from ltlab.store.home import FORMAT, Home
@@ -94,6 +94,11 @@ class Record:
         from ltlab.data import open_snapshot
 
         return open_snapshot(self.folder / "data")
+
+    def inputs(self) -> list[object]:
+        """What the study's rounds were read from, as the user named it."""
+        rounds = [*self.earlier_rounds(), self]
+        return [getattr(record.config, name) for record in rounds for name in PATHS]
 
     def trial_count(self) -> int:
         return sum(1 for _ in (self.folder / "trials").glob("[0-9]*.json"))

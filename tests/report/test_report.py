@@ -219,6 +219,6 @@ def test_figures_keep_text_literal_and_are_reproducible():
 def test_exporting_onto_a_file_is_a_users_error(copied, tmp_path):
     keep_trials(copied, 0)
     (tmp_path / "taken").write_text("mine")
-    with pytest.raises(ltlab.LtlabError, match="Cannot export"):
+    with pytest.raises(ltlab.LtlabError, match="Cannot write"):
         export_report(copied, tmp_path / "taken")
     assert (tmp_path / "taken").read_text() == "mine"
