@@ -123,7 +123,7 @@ def _standings(standings: Standings, columns: dict[str, str]) -> None:
     print_table(["", *(f">{heading}" for heading in columns)], rows)
     for row in standings.rows:
         if row.error:
-            say(f"{row.label} ({roles(row)}) failed here: {row.error}", "red")
+            say(f"{row.label} ({roles(row)}) failed on the holdout: {row.error}", "red")
 
 
 def _moved(moves: list[Move] | None) -> None:

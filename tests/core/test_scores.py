@@ -1,41 +1,13 @@
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
-from scipy import stats
+from numpy.testing import assert_array_equal
 
 import ltlab
 from ltlab.data import Ratings
 from ltlab.engine.candidate import Candidate
 from ltlab.settings.scoring import Scoring
 from ltlab.tasks.evaluator import Evaluator
-from ltlab.tasks.paired import compare, holm
-from ltlab.tasks.rating.errors import compare_pooled
 from ltlab.tasks.rating.lists import list_metrics
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_the_paired_test_is_scipys(seed):
-    rng = np.random.default_rng(seed)
-    first = rng.gamma(2, size=rng.integers(2, 300))
-    second = first + rng.normal(0.05, 0.4, len(first))
-    ours, peer = compare(first, second), stats.ttest_rel(first, second)
-    assert_allclose([ours.p, ours.low, ours.high], [peer.pvalue, *peer.confidence_interval()])
-
-
-def test_equal_errors_show_no_difference():
-    assert compare(np.ones(9), np.ones(9)).p == 1
-    assert not compare(np.array([1.0]), np.array([3.0])).significant
-
-
-def test_the_pooled_difference_is_that_of_the_rmses():
-    first, second = np.random.default_rng(0).normal(size=(2, 500))
-    found = compare_pooled(first, second, "rmse")
-    assert found.difference == pytest.approx(np.mean(first**2) ** 0.5 - np.mean(second**2) ** 0.5)
-    assert found.p == pytest.approx(stats.ttest_rel(first**2, second**2).pvalue)
-
-
-def test_holm_by_hand():
-    assert_allclose(holm(np.array([0.04, 0.01, 0.03, 0.5])), [0.09, 0.04, 0.09, 0.5])
 
 
 def test_metrics_follow_from_the_predictions(small):

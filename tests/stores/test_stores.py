@@ -13,13 +13,16 @@ from ltlab.store.home import FORMAT
 from study.checks import assert_logs_agree, client_of
 
 
-@pytest.fixture(scope="module", params=range(1, FORMAT + 1), ids="format-{}".format)
-def old(request, tmp_path_factory):
-    store = tmp_path_factory.mktemp("old")
-    with tarfile.open(Path(__file__).with_name(f"format-{request.param}.tar.xz")) as archive:
+def unpacked(name, store):
+    with tarfile.open(Path(__file__).with_name(f"{name}.tar.xz")) as archive:
         archive.extraction_filter = getattr(tarfile, "data_filter", None)
         archive.extractall(store)
     return store, json.loads((store / "expected.json").read_text())
+
+
+@pytest.fixture(scope="module", params=range(1, FORMAT + 1), ids="format-{}".format)
+def old(request, tmp_path_factory):
+    return unpacked(f"format-{request.param}", tmp_path_factory.mktemp("old"))
 
 
 def test_every_study_opens_whole(old, cli):
@@ -51,3 +54,32 @@ def test_its_models_predict_what_they_did(old):
     logged = client_of(store).get_logged_model(study.summary()["model_uri"].split("/")[-1])
     for model in (study.model(), mlflow.pyfunc.load_model(logged.artifact_location)):
         assert model.predict(pairs)["prediction"].tolist() == pytest.approx(expected["predictions"])
+
+
+def test_a_format_1_study_by_time_keeps_its_own_splits_and_scores(tmp_path):
+    """It was stopped after two trials; `expected.json` has what its release went on to give."""
+    store, expected = unpacked("format-1-by-time", tmp_path)
+    study = ltlab.open_study("by time", store).resume(jobs=1)
+    for measure, values in expected["trials"].items():
+        assert study.trials[measure].tolist() == pytest.approx(values)
+    holdout = study.summary()["holdout"]
+    baseline = next(row for row in holdout["rows"] if "baseline" in row["roles"])
+    assert (holdout["split"], holdout["ratings"]) == ("time", expected["held"])
+    assert baseline["rmse"] == pytest.approx(expected["baseline"])
+    assert json.loads((store / "ltlab.json").read_text())["format"] == FORMAT
+
+
+def test_a_format_1_outcome_comes_through_the_migration(tmp_path):
+    store, _ = unpacked("format-1", tmp_path)
+    study = ltlab.open_study("finished", store)
+    old, new = json.loads((study.record.folder / "state.json").read_text()), study.summary()
+    assert new["rules"] == old["outcome"]["rules"]
+    assert new["holdout"]["split"] == "random"
+    assert all(new[key] == old[key] for key in ("experiment_id", "summary_run_id", "model_uri"))
+    for part in ("holdout", "top_n"):
+        for was, row in zip(old["outcome"][part]["rows"], new[part]["rows"], strict=True):
+            assert all(row[key] == was[key] for key in was.keys() - {"roles", "versus_ei"})
+    errors, trial = study.item_errors(0), study.trial(0)
+    tail = errors[errors.in_tail]
+    assert tail.rmse.mean() == pytest.approx(trial.metrics["tail.item_rmse"])
+    assert trial.run_id and not errors.grouped.equals(errors.in_tail)
