@@ -115,6 +115,12 @@ class Parameters(BaseModel):
     name: ClassVar[str]
 
     @classmethod
+    def __pydantic_init_subclass__(cls, **options: Any) -> None:
+        """Let a subclass override a property with a constant, as in `ignores_grouping = True`."""
+        super().__pydantic_init_subclass__(**options)
+        cls.__class_vars__ |= {name for name, one in vars(cls).items() if isinstance(one, property)}
+
+    @classmethod
     def declaration(cls, parameter: str) -> Declaration:
         metadata = cls.model_fields[parameter].metadata
         return next((entry for entry in metadata if isinstance(entry, Declaration)), Declaration())

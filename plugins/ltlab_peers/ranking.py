@@ -1,0 +1,48 @@
+"""What the rankers of other libraries share."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from ltlab.plugin import Floats, Fold, Ints, Ranker, interactions
+
+
+class LibraryRanker(Ranker):
+    """Gives a library the users and items that have interactions, as its own users would."""
+
+    @abstractmethod
+    def train(self, matrix: sparse.csr_matrix, seed: int) -> Any:
+        """The library's model of a users × items matrix."""
+
+    @abstractmethod
+    def score(self, model: Any, histories: sparse.csr_matrix) -> Floats: ...
+
+    def fit(self, fold: Fold) -> "_Fitted":
+        taken = np.flatnonzero(fold.popularity)
+        matrix = sparse.csr_matrix(interactions(fold)[fold.activity > 0][:, taken])
+        return _Fitted(self, self.train(matrix, fold.seed % 2**31), taken)
+
+
+@dataclass(frozen=True)
+class _Fitted:
+    ranker: LibraryRanker
+    model: Any
+    taken: Ints
+
+    def scores(self, histories: sparse.csr_array) -> Floats:
+        scores = np.zeros(histories.shape, np.float32)
+        known = sparse.csr_matrix(histories[:, self.taken])
+        scores[:, self.taken] = self.ranker.score(self.model, known)
+        return scores
+
+
+def shared_users(fold: Fold) -> float:
+    """The operations that it takes to count the users whom each two items share."""
+    return float(np.square(fold.activity).sum())
+
+
+def als_cost(fold: Fold, factors: int, sweeps: int) -> float:
+    return float(sweeps * factors * (4 * len(fold) + (fold.n_users + fold.n_items) * factors))
