@@ -13,6 +13,7 @@ SUITES = {
     "scale": "ten million ratings, and growth with the data",
     "grids": "the papers' grids",
     "accuracy": "bmf and hybrid beside myFM and Surprise",
+    "later": "bmf and hybrid beside baseline on later ratings and newcomers",
     "ingredients": "what each part of bmf and hybrid adds in the tail",
 }
 

@@ -148,4 +148,13 @@ def _tables(fold: TrainingRows, rows: Ints | slice, pseudo: int) -> tuple[Floats
         seen = by_user[:, column] = mean(sums.sum(axis=1), quantity, prior, prior)
         by_user[:, column + 2] = mean(sums[:, 1], counts[:, 1], prior, seen)
         by_user[:, column + 4] = mean(sums[:, 2], counts[:, 2], prior, seen)
+    if pseudo:
+        # Models are fitted to rated users and items alone, so a newcomer stands for their average.
+        # An item's popularity stays 0, since the group that serves it was chosen by that.
+        for table, counts in (
+            (by_user, quantity),
+            (item_mean, popularity),
+            (likability, popularity),
+        ):
+            table[counts == 0] = table[counts > 0].mean(axis=0)
     return by_user, np.column_stack((item_mean, popularity, likability))

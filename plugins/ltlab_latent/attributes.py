@@ -1,6 +1,7 @@
 """Side tables as numbers. Scales and vocabularies come from the rated rows alone."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ FEWEST_HOLDERS = 2
 """A label that only one rated row holds says nothing about any other."""
 POSTCODE_PREFIXES = (1, 2, 3)
 PLACE_PARTS = (1, 2, 3)
+WORD = r"[^\W\d_]{2,}"
 
 
 def numbers(table: pd.DataFrame, rated: Bools) -> Iterator[Floats]:
@@ -49,22 +51,26 @@ def places(table: pd.DataFrame, rated: Bools) -> Iterator[sparse.csr_array]:
 
 def words(table: pd.DataFrame, rated: Bools) -> sparse.csr_array:
     """Rows × words of all free text, without numbers and English stop words."""
-    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+    from sklearn.feature_extraction.text import CountVectorizer
 
-    found = [
-        _text(column).str.findall(r"[^\W\d_]{2,}").explode()
-        for name, column in _without_location(table).items()
-        if name != "genres"
-        and not pd.api.types.is_numeric_dtype(column)
-        and not isinstance(column.dtype, pd.CategoricalDtype)
-    ]
-    tokens = pd.concat(found) if found else pd.Series([], dtype=object)
-    return indicators(tokens[~tokens.isin(ENGLISH_STOP_WORDS)], rated)
+    columns = (
+        _text(column).reindex(range(len(table)), fill_value="") for column in _free_text(table)
+    )
+    # The last document keeps the vocabulary from being empty, which would be an error.
+    documents = chain(map(" ".join, zip([""] * len(table), *columns, strict=True)), ["nothingness"])
+    reader = CountVectorizer(
+        token_pattern=WORD, stop_words="english", binary=True, dtype=np.float32
+    )
+    return _shared_labels(sparse.csr_array(reader.fit_transform(documents))[:-1], rated)
 
 
-def words_and_genres(table: pd.DataFrame, rated: Bools) -> sparse.csr_array:
-    genres = labels(table.filter(["genres"]), rated)
-    return sparse.hstack((words(table, rated), *genres), format="csr")
+def text_length(table: pd.DataFrame | None) -> int:
+    """The number of characters of free text."""
+    return 0 if table is None else sum(_text(column).map(len).sum() for column in _free_text(table))
+
+
+def with_genres(words: sparse.csr_array, table: pd.DataFrame, rated: Bools) -> sparse.csr_array:
+    return sparse.hstack((words, *labels(table.filter(["genres"]), rated)), format="csr")
 
 
 def indicators(held: pd.Series, rated: Bools) -> sparse.csr_array:
@@ -73,7 +79,21 @@ def indicators(held: pd.Series, rated: Bools) -> sparse.csr_array:
     codes, names = pd.factorize(held, sort=True)
     entries = np.ones(len(held), dtype=bool), (held.index.to_numpy(np.int64), codes)
     matrix = sparse.csr_array(entries, shape=(len(rated), len(names))).astype(np.float32)
+    return _shared_labels(matrix, rated)
+
+
+def _shared_labels(matrix: sparse.csr_array, rated: Bools) -> sparse.csr_array:
     return matrix[:, np.flatnonzero(matrix[rated].sum(axis=0) >= FEWEST_HOLDERS)]
+
+
+def _free_text(table: pd.DataFrame) -> list[pd.Series]:
+    return [
+        column
+        for name, column in _without_location(table).items()
+        if name != "genres"
+        and not pd.api.types.is_numeric_dtype(column)
+        and not isinstance(column.dtype, pd.CategoricalDtype)
+    ]
 
 
 def _without_location(table: pd.DataFrame) -> pd.DataFrame:

@@ -1,25 +1,49 @@
 """The `bmf` learner: its parameters, and the way from a fold to a chain."""
 
-from typing import Literal
+from math import ceil
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ltlab.plugin import Floats, Fold, Grouping, Learner, Role, derive_seed, param
+from ltlab.plugin import (
+    Components,
+    Floats,
+    Fold,
+    Grouping,
+    Learner,
+    Role,
+    State,
+    derive_seed,
+    group_items,
+    param,
+)
 from ltlab_latent import attributes
+from ltlab_latent.averages import Averages
 from ltlab_latent.design import Design
+from ltlab_latent.gibbs import BIASES
 from ltlab_latent.groups import blind_grouping, group_labels
 from ltlab_latent.implicit import Implicit
-from ltlab_latent.posterior import Averages, Posterior
+from ltlab_latent.newcomers import Shrinkage, moments_of, newcomer_weights
+from ltlab_latent.posterior import FactorModel, Posterior
 from ltlab_latent.products import row_products
-from ltlab_latent.sampler import BIASES, Chain
-from ltlab_latent.sessions import WIDTHS, Sessions, session_keys, usable_times
+from ltlab_latent.sampler import Chain
+from ltlab_latent.sessions import WIDTHS, Sessions, session_runs, times_of, usable_times
 from ltlab_latent.topics import topic_shares
 
 WINDOWS = 5
 BURN_IN_SHARE = 0.12
 LOWEST_RANK = 8
+TEST_SWEEP_SHARE = 0.12
+SHORT_IMPLICIT = 24
+BYTES_PER_CHARACTER = 7
+
+
+class Sample(NamedTuple):
+    posterior: Posterior
+    residuals: Floats
+    """Each training rating less its fitted value without session effects."""
 
 
 class BayesianFactors(Learner):
@@ -33,14 +57,17 @@ class BayesianFactors(Learner):
     role = Role.CLOSING
 
     rank: int = param(
-        32, "Most factors; sparse data gets one for each rating per user and item", ge=0, le=256
+        32,
+        "Most factors; sparse data gets one for every two ratings per user and item",
+        ge=0,
+        le=256,
     )
     sweeps: int = param(150, "Gibbs sweeps, of which the first 12% are discarded", ge=1)
     counts: bool = param(True, "Whether priors depend on the number of ratings")
     implicit: int = param(
         64, "Singular vectors of who rated what on which priors depend", ge=0, le=1024
     )
-    fold_in: bool = param(True, "Whether the pair asked about counts as implicit feedback")
+    fold_in: bool = param(True, "Whether a pair to predict is added to the implicit feedback")
     own_variances: bool = param(True, "Whether each user and item has its own noise and spread")
     groups: Literal["blind", "given", "none"] = param(
         "blind", "An item's group as a prior: regrouped without rating values, as given, or not"
@@ -61,7 +88,16 @@ class BayesianFactors(Learner):
     def ignores_variables(self) -> bool:
         return True
 
-    def fit(self, fold: Fold, grouping: Grouping) -> Posterior:
+    def fit(self, fold: Fold, grouping: Grouping) -> FactorModel:
+        return FactorModel(
+            self.sample_with(fold, grouping).posterior, self.shrinkage(fold, grouping)
+        )
+
+    def restore(self, state: State, registry: Components) -> FactorModel:
+        return FactorModel.from_state(state)
+
+    def sample_with(self, fold: Fold, grouping: Grouping) -> Sample:
+        """The chain's result for a grouping. `hybrid` shares it through the fold's cache."""
         groups = []
         if self.groups != "none":
             used = blind_grouping(fold, grouping) if self.groups == "blind" else grouping
@@ -69,16 +105,39 @@ class BayesianFactors(Learner):
         key = self, *(part.tobytes() for one in groups for part in (one.indptr, one.indices))
         return fold.for_component(self).cached(key, lambda: self.sample(fold, groups))
 
+    def shrinkage(self, fold: Fold, grouping: Grouping) -> Shrinkage:
+        """How far to trust the model about newcomers, from a short chain on the earlier ratings."""
+        short = self.shortened(TEST_SWEEP_SHARE)
+        strategy = None if self.groups == "none" else grouping.strategy
+
+        def fit_earlier(earlier: Fold) -> Posterior:
+            if strategy is None:
+                return short.sample(earlier, []).posterior
+            return short.sample_with(earlier, group_items(earlier, strategy)).posterior
+
+        key = "shrinkage", self, strategy
+        return fold.for_component(self).cached(key, lambda: Shrinkage.fit(fold, fit_earlier))
+
+    def shortened(self, share: float) -> Self:
+        """A quicker model with a share of the sweeps, which errs in much the same way."""
+        sweeps, implicit = ceil(share * self.sweeps), min(self.implicit, SHORT_IMPLICIT)
+        return self.model_copy(update={"sweeps": sweeps, "implicit": implicit, "topics": 0})
+
     def cost(self, fold: Fold, grouping: Grouping | None = None) -> float:
         per_coordinate = 14 * len(fold) + 7 * _owners(fold) * (self.implicit + 10)
         return float(self.sweeps * (self._rank(fold) + 1) * per_coordinate)
 
     def memory(self, fold: Fold, grouping: Grouping) -> float:
         per_owner = 40 * WINDOWS * (self._rank(fold) + BIASES) + 32 * (self.implicit + self.topics)
-        return float(100 * len(fold) + (fold.n_users + fold.n_items) * per_owner)
+        text = BYTES_PER_CHARACTER * self._text_length(fold)
+        return float(100 * len(fold) + (fold.n_users + fold.n_items) * per_owner + text)
+
+    def _text_length(self, fold: Fold) -> int:
+        tables = (fold.user_table, fold.item_table) if self.words or self.topics else ()
+        return sum(map(attributes.text_length, tables))
 
     def _rank(self, fold: Fold) -> int:
-        return min(self.rank, max(len(fold) // _owners(fold), LOWEST_RANK))
+        return min(self.rank, max(len(fold) // (2 * _owners(fold)), LOWEST_RANK))
 
     def _design(
         self,
@@ -96,44 +155,47 @@ class BayesianFactors(Learner):
                 labels += attributes.labels(table, known)
             if self.location:
                 labels += attributes.places(table, known)
+            if self.words or self.topics:
+                words = attributes.words(table, known)
             if self.words:
-                labels.append(attributes.words(table, known))
-            if self.topics and (text := attributes.words_and_genres(table, known)).nnz:
+                labels.append(words)
+            if self.topics and (text := attributes.with_genres(words, table, known)).nnz:
                 numbers.append(topic_shares(text, known, self.topics, fold.seed))
         return Design(implicit, self.counts, numbers, labels)
 
-    def sample(self, fold: Fold, groups: list[sparse.csr_array]) -> Posterior:
+    def sample(self, fold: Fold, groups: list[sparse.csr_array]) -> Sample:
         rated = fold.matrix(np.ones(len(fold)))
         designs = (
             self._design(fold, rated.T.tocsr(), fold.user_table, []),
             self._design(fold, rated, fold.item_table, groups),
         )
-        times = usable_times(fold) if self.sessions else None
-        by_user = np.lexsort((fold.users,) if times is None else (times, fold.users))
-        periods = {
-            width: np.unique(session_keys(fold.pairs, width), return_counts=True)
-            for width in (() if times is None else WIDTHS)
-        }
+        raters, places = designs[0].places(fold.users), designs[1].places(fold.items)
+        times = usable_times(fold)
+        widths = WIDTHS if self.sessions and times is not None else ()
+        by_user = np.lexsort((times_of(fold.pairs), raters) if widths else (raters,))
+        runs = [session_runs(fold.pairs[by_user], width) for width in widths]
         spread = float(fold.ratings.std())
         targets = (fold.ratings - fold.mean) / (spread or 1.0)
-        runs = [counts for _, counts in periods.values()]
-        seed = derive_seed(fold.seed, self.name)
-        chain = Chain(targets, by_user, designs, runs, self._rank(fold), self.own_variances, seed)
-        users, items, effects = _average(chain, self.sweeps)
+        lengths, seed = [lengths for _, lengths in runs], derive_seed(fold.seed, self.name)
+        options = self._rank(fold), self.own_variances, seed
+        chain = Chain(targets, raters, places, by_user, designs, lengths, *options)
+        user_draws, item_draws, effects = _average(chain, self.sweeps)
 
-        places = np.cumsum(designs[1].rated)[fold.items] - 1
-        fitted = row_products(users.fitted(), chain.raters, items.fitted(), places)
-        return Posterior(
-            fold.mean,
-            spread,
-            users.vectors(designs[0], self.fold_in),
-            items.vectors(designs[1], self.fold_in),
-            [
-                Sessions(width, keys, means)
-                for (width, (keys, _)), means in zip(periods.items(), effects, strict=True)
-            ],
-            (spread * (targets - fitted / len(users.lengths))).astype(np.float32),
+        moments = None if times is None else moments_of(times)
+        new_users, new_items = (
+            fold.matrix(newcomer_weights(codes, moments)) for codes in (fold.users, fold.items)
         )
+        users = user_draws.estimate(designs[0], new_users.T, self.fold_in)
+        items = item_draws.estimate(designs[1], new_items, self.fold_in)
+        fitted = row_products(users.fitted, fold.users, items.fitted, fold.items)
+        residuals = targets - fitted / len(user_draws.lengths)
+        sessions = [
+            Sessions.of(width, keys, means)
+            for width, (keys, _), means in zip(widths, runs, effects, strict=True)
+        ]
+        vectors = users.vectors(items, residuals), items.vectors(users, residuals)
+        posterior = Posterior(fold.mean, spread, *vectors, sessions)
+        return Sample(posterior, (spread * residuals).astype(np.float32))
 
 
 def _owners(fold: Fold) -> int:

@@ -26,10 +26,23 @@ class Design:
     """Whether the log of the number of ratings, and its square, are features."""
     numbers: Sequence[Floats] = ()
     labels: Sequence[sparse.csr_array] = ()
+    """Matrices of 0 and 1."""
 
     @property
     def rated(self) -> Bools:
         return self.implicit.counts > 0
+
+    @cached_property
+    def owners(self) -> Ints:
+        """The rated codes by rising count. Loops over runs of equal length are twice as fast."""
+        order = np.argsort(self.implicit.counts, kind="stable")
+        return order[self.rated[order]]
+
+    def places(self, codes: Ints) -> Ints:
+        """Where each of these rated codes is in `owners`."""
+        places = np.zeros(len(self.rated), np.intp)
+        places[self.owners] = np.arange(len(self.owners))
+        return places[codes]
 
     @cached_property
     def blocks(self) -> Ints:
@@ -53,8 +66,13 @@ class Design:
         return (scale[:, None] * np.linalg.inv(root).T).astype(np.float32)
 
     def dense(self, more: int = 0) -> Floats:
-        """Owners × features before whitening, if every owner had `more` featureless partners."""
-        logs = np.log(np.maximum(self.implicit.counts + more, 1))[:, None]
+        """Owners × features before whitening, if every owner had `more` featureless partners.
+
+        Counts stay within those observed, where alone their weights mean something.
+        """
+        observed = self.implicit.counts[self.rated]
+        counts = (self.implicit.counts + more).clip(observed.min(), observed.max())
+        logs = np.log(counts)[:, None]
         powers = logs ** np.arange(3 if self.by_count else 1)
         return np.hstack((powers, self.implicit.scores(more), *self.numbers), dtype=np.float32)
 
@@ -64,13 +82,19 @@ class Design:
         return sparse.hstack((nothing, *self.labels), format="csr", dtype=np.float32)
 
     def means(self, weights: Floats, more: int = 0) -> Floats:
-        """Owners × coordinates, from features × coordinates."""
+        """Prior means as owners × coordinates, from weights as features × coordinates."""
         dense, labels = np.split(weights, [len(self.whitening)])
         return self.dense(more) @ (self.whitening @ dense) + self.sparse @ labels
 
-    def offers(self, weights: Floats) -> Floats:
-        """Partners × coordinates: what each adds to an owner's prior mean, before damping."""
-        traits, first = self.implicit.traits, 3 if self.by_count else 1
-        return traits @ (
-            self.whitening[first : first + traits.shape[1]] @ weights[: len(self.whitening)]
-        )
+    def attribute_effects(self, weights: Floats) -> Floats:
+        """The part of `means` that needs no rating: all but the intercept, counts and partners."""
+        dense, labels = np.split(weights, [len(self.whitening)])
+        numbers = np.hstack((np.empty((len(self.rated), 0)), *self.numbers), dtype=np.float32)
+        first = len(self.whitening) - numbers.shape[1]
+        return numbers @ (self.whitening[first:] @ dense) + self.sparse @ labels
+
+    def trait_weights(self, weights: Floats) -> Floats:
+        """Traits × coordinates: what a partner's traits add to a prior mean, before damping."""
+        first = 3 if self.by_count else 1
+        rows = slice(first, first + self.implicit.traits.shape[1])
+        return self.whitening[rows] @ weights[: len(self.whitening)]

@@ -1,119 +1,150 @@
-"""What a user's other ratings say about one more, by similarity of items or nearness in time.
+"""Means over the ratings near a pair: those of similar items or users, and those close in time.
 
-The same functions serve for an item's other ratings, with users and items exchanged.
+The kernels speak of a user's items. They serve for an item's users with the two exchanged.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from ltlab.plugin import Floats, Ints, kernel
+from ltlab.plugin import Floats, Fold, Ints, Stateful, kernel
 from ltlab_latent.sessions import sortable
 
-CO_RATER_SHRINKAGE = 2.0
+CO_RATER_SHRINKAGE = np.float32(2)
 DAMPING = np.array([0.3, 0.003])
 """Added to the total weight when neighbours are weighted by similarity, and by its fourth power."""
 TIME_DAMPING = 2.0
 
 
-@dataclass(frozen=True)
-class Similar:
-    """Means of a user's `values`, weighted by how many raters each item shares with the target."""
+class RatingLists(NamedTuple):
+    """Each owner's ratings: those of owner o are the rows from `starts[o]` to `starts[o + 1]`."""
 
-    by_user: sparse.csr_array
-    """Users × items, holding row numbers."""
-    by_item: sparse.csr_array
+    starts: Ints
+    partners: Ints
     values: Floats
-    """Rows × values."""
+    """2 × rows."""
+
+    @classmethod
+    def of(cls, rows: sparse.csr_array, values: Floats) -> "RatingLists":
+        """From owners × partners holding row numbers, and rows × 2 values."""
+        ordered = np.ascontiguousarray(values[rows.data].T, np.float32)
+        return cls(rows.indptr.astype(np.uint32), rows.indices.astype(np.uint32), ordered)
+
+
+@dataclass(frozen=True)
+class Similar(Stateful):
+    """Weighted means of two values over the user's other items, and over the item's other raters.
+
+    An item's weight is the cosine of its raters and the target's, and likewise for users.
+    """
+
+    holds = "ratings"
+
+    by_user: RatingLists
+    by_item: RatingLists
+
+    @classmethod
+    def of(cls, fold: Fold, values: Floats) -> "Similar":
+        by_item = fold.matrix(np.arange(len(fold), dtype=np.int32))
+        return cls(RatingLists.of(by_item.T.tocsr(), values), RatingLists.of(by_item, values))
 
     def columns(self, users: Ints, items: Ints) -> Floats:
-        """For each pair and weighting, the total weight and each value's damped mean."""
-        by_user, by_item = (
-            (matrix.indptr.astype(np.uint32), matrix.indices.astype(np.uint32))
-            for matrix in (self.by_user, self.by_item)
-        )
-        order = np.argsort(items, kind="stable")
-        asked = users[order].astype(np.uint32), items[order].astype(np.uint32)
-        sums = np.zeros((len(order), len(DAMPING), 1 + self.values.shape[1]))
-        _weigh_by_similarity(*by_user, *by_item, self.values[self.by_user.data], *asked, sums)
-        sums[:, :, 1:] /= sums[:, :, :1] + DAMPING[:, None]
-        return sums.reshape(-1, sums.shape[1] * sums.shape[2])[np.argsort(order)]
+        """For each pair, side and weighting: the total weight, and each value's damped mean."""
+        over_items = _means(self.by_user, self.by_item, users, items)
+        return np.hstack((over_items, _means(self.by_item, self.by_user, items, users)))
 
 
-@kernel
+def _means(by_user: RatingLists, by_item: RatingLists, users: Ints, items: Ints) -> Floats:
+    sums = np.zeros((len(items), len(DAMPING), 3))
+    order = np.argsort(items, kind="stable")
+    roots = np.sqrt(np.diff(by_item.starts)).astype(np.float32)
+    asked = users.astype(np.uint32), items.astype(np.uint32)
+    _weigh_by_similarity(by_user, by_item, roots, *asked, order, sums)
+    sums[:, :, 1:] /= sums[:, :, :1] + DAMPING[:, None]
+    return sums.reshape(len(items), 3 * len(DAMPING))
+
+
+@kernel(fastmath=False)
 def _weigh_by_similarity(
-    user_starts: Ints,
-    rated: Ints,
-    item_starts: Ints,
-    raters: Ints,
-    values: Floats,
+    by_user: RatingLists,
+    by_item: RatingLists,
+    roots: Floats,
     users: Ints,
     items: Ints,
+    order: Ints,
     sums: Floats,
 ) -> None:
-    """Pairs come sorted by item, so that each target's co-raters are counted once."""
-    shared = np.zeros(len(item_starts) - 1, np.int32)
-    for pair in range(len(users)):
+    """`order` sorts the pairs by item, so that each target's co-raters are counted once."""
+    starts, rated, values = by_user
+    shared = np.zeros(len(roots), np.int32)
+    for place, pair in enumerate(order):
         user, target = users[pair], items[pair]
-        popularity = item_starts[target + 1] - item_starts[target]
-        if pair == 0 or items[pair - 1] != target:
-            _count_co_raters(user_starts, rated, item_starts, raters, target, 1, shared)
-        for row in range(user_starts[user], user_starts[user + 1]):
+        if place == 0 or items[order[place - 1]] != target:
+            work = _count_co_raters(by_user, by_item, target, 1, shared)
+        plain = plain_first = plain_second = sharp = sharp_first = sharp_second = np.float32(0)
+        for row in range(starts[user], starts[user + 1]):
             other = rated[row]
-            if shared[other] and other != target:
-                others = item_starts[other + 1] - item_starts[other]
-                cosine = shared[other] / (np.sqrt(float(popularity) * others) + CO_RATER_SHRINKAGE)
-                sharp = (cosine * cosine) * (cosine * cosine)
-                sums[pair, 0, 0] += cosine
-                sums[pair, 1, 0] += sharp
-                for column in range(values.shape[1]):
-                    sums[pair, 0, column + 1] += cosine * values[row, column]
-                    sums[pair, 1, column + 1] += sharp * values[row, column]
-        if pair + 1 < len(users) and items[pair + 1] != target:
-            _count_co_raters(user_starts, rated, item_starts, raters, target, -1, shared)
+            count = np.float32(shared[other] * (other != target))
+            cosine = count / (roots[target] * roots[other] + CO_RATER_SHRINKAGE)
+            fourth = (cosine * cosine) * (cosine * cosine)
+            plain += cosine
+            plain_first += cosine * values[0, row]
+            plain_second += cosine * values[1, row]
+            sharp += fourth
+            sharp_first += fourth * values[0, row]
+            sharp_second += fourth * values[1, row]
+        sums[pair, 0] = plain, plain_first, plain_second
+        sums[pair, 1] = sharp, sharp_first, sharp_second
+        if place + 1 < len(order) and items[order[place + 1]] != target:
+            # Wiping a count is many times quicker than taking one back.
+            if 16 * work > len(shared):
+                shared[:] = 0
+            else:
+                _count_co_raters(by_user, by_item, target, -1, shared)
 
 
 @kernel(inline="always")
 def _count_co_raters(
-    user_starts: Ints,
-    rated: Ints,
-    item_starts: Ints,
-    raters: Ints,
-    item: int,
-    step: int,
-    shared: Ints,
-) -> None:
-    for entry in range(item_starts[item], item_starts[item + 1]):
-        rater = raters[entry]
-        for row in range(user_starts[rater], user_starts[rater + 1]):
+    by_user: RatingLists, by_item: RatingLists, item: int, step: int, shared: Ints
+) -> int:
+    """Add `step` to each item's count for every rater shared with `item`. Returns the steps."""
+    starts, rated, work = by_user.starts, by_user.partners, 0
+    for entry in range(by_item.starts[item], by_item.starts[item + 1]):
+        rater = by_item.partners[entry]
+        work += starts[rater + 1] - starts[rater]
+        for row in range(starts[rater], starts[rater + 1]):
             shared[rated[row]] += step
+    return work
 
 
 @dataclass(frozen=True)
-class Recent:
+class Recent(Stateful):
     """Means of a user's `values` within several distances in time."""
+
+    holds = "ratings"
 
     keys: Floats
     totals: Floats
     """Running sums of 1 and of each value, in the order of `keys`."""
-    reaches: Sequence[float]
+    radii: list[float]
 
     @classmethod
-    def of(cls, users: Ints, times: Floats, values: Floats, reaches: Sequence[float]) -> "Recent":
-        dated = np.flatnonzero(~np.isnan(times))
-        rows = dated[np.lexsort((times[dated], users[dated]))]
+    def of(cls, users: Ints, times: Floats, values: Floats, radii: Sequence[float]) -> "Recent":
+        timed = np.flatnonzero(~np.isnan(times))
+        rows = timed[np.lexsort((times[timed], users[timed]))]
         terms = np.column_stack((np.ones(len(rows)), values[rows]))
         totals = np.vstack((np.zeros(terms.shape[1]), terms.cumsum(axis=0)))
-        return cls(sortable(users[rows], times[rows]), totals, reaches)
+        return cls(sortable(users[rows], times[rows]), totals, list(radii))
 
     def columns(self, users: Ints, times: Floats) -> Floats:
-        """For each pair and reach, a count and each value's damped mean. No time is near none."""
+        """For each pair and radius, a count and each value's damped mean; all 0 without a time."""
         parts = []
-        for reach in self.reaches:
-            first = np.searchsorted(self.keys, sortable(users, times - reach), "left")
-            last = np.searchsorted(self.keys, sortable(users, times + reach), "right")
+        for radius in self.radii:
+            first = np.searchsorted(self.keys, sortable(users, times - radius), "left")
+            last = np.searchsorted(self.keys, sortable(users, times + radius), "right")
             sums = self.totals[last] - self.totals[first]
             sums[:, 1:] /= sums[:, :1] + TIME_DAMPING
             parts.append(sums)

@@ -1,14 +1,11 @@
-"""What is kept of a chain, and how it predicts."""
+"""The fitted `bmf` model: posterior means of the users' and items' vectors."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from ltlab.plugin import Floats, Ints, Pairs
-from ltlab_latent.design import Design
-from ltlab_latent.implicit import gains
-from ltlab_latent.sampler import Side
+from ltlab.plugin import Bools, Floats, Ints, Pairs, Stateful
+from ltlab_latent.newcomers import Shrinkage, segments_of
 from ltlab_latent.sessions import Sessions
 
 PAIRS_AT_ONCE = 2_000
@@ -18,101 +15,69 @@ PAIRS_AT_ONCE = 2_000
 class Vectors:
     """One side's vectors, each averaged over a window of sweeps, in half precision.
 
-    In training an owner's implicit features include the partner being rated. So they do here:
-    the vector for a pair is `base[owner] + gains[owner] · offers[partner]`.
+    In training, an owner's implicit feedback includes the partner that it rates. To match that, the
+    vector for a pair is `base[owner] + gains[owner] · implicit[partner]`.
     """
 
     base: Floats
     """Owners × windows × coordinates."""
     gains: Floats
-    """Owners × 1 × coordinates."""
-    offers: Floats
-    """Partners × windows × coordinates."""
-    reliability: Floats
-    """Each owner's multiplier of the noise precision."""
+    """Owners × 1 × coordinates; 0 for an owner without ratings."""
+    implicit: Floats
+    """Partners × windows × coordinates: what rating that partner says about an owner."""
+    is_new: Bools
+    """For each owner, whether it has no training rating."""
+    newcomer_offsets: Floats
+    """For each partner, what a new owner's standardised rating of it gains."""
 
     def of(self, owners: Ints, partners: Ints) -> Floats:
-        return self.base[owners] + self.gains[owners] * self.offers[partners]
+        return self.base[owners] + self.gains[owners] * self.implicit[partners]
 
-
-class Averages:
-    """Sums one side's draws by window.
-
-    Factors drift by rotation, so vectors can be averaged only over a short run of sweeps. The
-    products of the windows' averages are averaged in turn.
-    """
-
-    def __init__(self, side: Side, lengths: Ints) -> None:
-        self.side, self.lengths = side, lengths
-        self.values = np.zeros((len(lengths), *side.values.shape), np.float32)
-        self.weights = np.zeros((len(lengths), *side.weights.shape), np.float32)
-        self.shares = np.zeros_like(side.shares)
-        self.reliability = np.zeros_like(side.reliability)
-
-    def add(self, window: int) -> None:
-        self.values[window] += self.side.values
-        self.weights[window] += self.side.weights
-        self.shares += self.side.shares
-        self.reliability += self.side.reliability
-
-    def fitted(self) -> Floats:
-        """Rated owners × (windows · coordinates), for the pairs they were trained on."""
-        means = self.values / self.lengths[:, None, None].astype(np.float32)
-        return means.reshape(-1, means.shape[2]).T
-
-    def vectors(self, design: Design, fold_in: bool) -> Vectors:
-        rated, draws = design.rated, self.lengths.sum()
-        windows, coordinates, features = self.weights.shape
-        weights = (self.weights / self.lengths[:, None, None]).reshape(-1, features).T
-        weights = weights.astype(np.float32)
-        shares = np.ones((len(rated), coordinates), np.float32)
-        shares[rated] = self.shares.T / draws
-        base = design.means(weights)
-        change = design.means(weights, more=1) - base if fold_in else 0
-        base[rated] = self.fitted()
-        base = (base + np.tile(shares, windows) * change).reshape(-1, windows, coordinates)
-        base[:, :, self.side.constant] = 1
-        reliability = np.ones(len(rated), np.float32)
-        reliability[rated] = self.reliability / draws
-        damping = fold_in * gains(design.implicit.counts + 1).astype(np.float32)
-        offers = design.offers(weights).reshape(-1, windows, coordinates)
-        return Vectors(
-            base.astype(np.float16),
-            (shares * damping[:, None])[:, None],
-            offers.astype(np.float16),
-            reliability,
-        )
+    def offsets(self, owners: Ints, partners: Ints) -> Floats:
+        return np.where(self.is_new[owners], self.newcomer_offsets[partners], 0)
 
 
 @dataclass(frozen=True)
 class Posterior:
-    """The fitted `bmf` model."""
+    """rating = mean + spread · (user vector · item vector + newcomer offsets + session effects)."""
 
     mean: float
     spread: float
     users: Vectors
     items: Vectors
-    sessions: Sequence[Sessions]
-    residuals: Floats
-    """Each training rating less its fitted value without session effects."""
+    sessions: list[Sessions]
 
     def predict(self, pairs: Pairs) -> Floats:
-        return self.lasting(pairs) + self.passing(pairs)
+        return self.without_sessions(pairs) + self.session_effects(pairs)
 
-    def lasting(self, pairs: Pairs) -> Floats:
-        """The prediction for no session in particular."""
-        products = [
-            (users * items).sum(axis=2).mean(axis=1) for users, items in self._paired(pairs)
-        ]
-        return self.mean + self.spread * np.concatenate([np.empty(0), *products])
+    def segments(self, pairs: Pairs) -> Ints:
+        return segments_of(self.users.is_new[pairs.users], self.items.is_new[pairs.items])
 
-    def passing(self, pairs: Pairs) -> Floats:
-        """What the pair's sessions add."""
+    def without_sessions(self, pairs: Pairs) -> Floats:
+        """The prediction for a pair whose time is unknown."""
+        scores = np.empty(len(pairs))
+        for first in range(0, len(pairs), PAIRS_AT_ONCE):
+            rows = slice(first, first + PAIRS_AT_ONCE)
+            users, items = pairs.users[rows], pairs.items[rows]
+            products = self.users.of(users, items) * self.items.of(items, users)
+            scores[rows] = products.reshape(len(users), -1).sum(axis=1) / products.shape[1]
+            scores[rows] += self.users.offsets(users, items) + self.items.offsets(items, users)
+        return self.mean + self.spread * scores
+
+    def session_effects(self, pairs: Pairs) -> Floats:
+        """What the user's sessions at the pair's time add to the prediction."""
         return self.spread * sum(
             (one.predict(pairs) for one in self.sessions), np.zeros(len(pairs))
         )
 
-    def _paired(self, pairs: Pairs) -> Iterator[tuple[Floats, Floats]]:
-        for first in range(0, len(pairs), PAIRS_AT_ONCE):
-            some = pairs[first : first + PAIRS_AT_ONCE]
-            yield self.users.of(some.users, some.items), self.items.of(some.items, some.users)
+
+@dataclass(frozen=True)
+class FactorModel(Stateful):
+    """What `bmf` hands over."""
+
+    posterior: Posterior
+    shrinkage: Shrinkage
+
+    def predict(self, pairs: Pairs) -> Floats:
+        segments = self.posterior.segments(pairs)
+        return self.shrinkage.apply(pairs, segments, self.posterior.predict(pairs))

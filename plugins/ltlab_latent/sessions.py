@@ -34,6 +34,13 @@ def session_keys(pairs: Pairs, width: float) -> Floats:
     return sortable(pairs.users, np.floor(times_of(pairs) / width))
 
 
+def session_runs(pairs: Pairs, width: float) -> tuple[Floats, Ints]:
+    """The key and the length of each session, from pairs that run by user and then by time."""
+    keys = session_keys(pairs, width)
+    starts = np.flatnonzero(np.append(True, keys[1:] != keys[:-1]))
+    return keys[starts], np.diff(starts, append=len(keys))
+
+
 @dataclass(frozen=True)
 class Sessions:
     """An effect for each user and period of `width` seconds in which that user rated."""
@@ -41,6 +48,11 @@ class Sessions:
     width: float
     keys: Floats
     effects: Floats
+
+    @classmethod
+    def of(cls, width: float, keys: Floats, effects: Floats) -> "Sessions":
+        order = np.argsort(keys)
+        return cls(width, keys[order], effects[order])
 
     def predict(self, pairs: Pairs) -> Floats:
         keys = session_keys(pairs, self.width)

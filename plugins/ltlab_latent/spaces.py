@@ -29,7 +29,7 @@ class FactorSpace(ItemSpace):
             rated = fold.matrix(np.ones(len(fold)))
             scores = Implicit.of(rated, self.dimensions, fold.seed).scores()[:, 1:]
             return scores if scores.size else _one_point(fold)
-        posterior = self._model().sample(fold, [])
+        posterior = self._model().sample(fold, []).posterior
         users, items = (
             side.base.reshape(len(side.base), -1).astype(np.float64)
             for side in (posterior.users, posterior.items)
@@ -62,7 +62,8 @@ class TopicSpace(ItemSpace):
         rated = fold.popularity > 0
         tokens = [fold.matrix(np.ones(len(fold)))[:, fold.activity > 0]]
         if fold.item_table is not None:
-            tokens.append(attributes.words_and_genres(fold.item_table, rated))
+            words = attributes.words(fold.item_table, rated)
+            tokens.append(attributes.with_genres(words, fold.item_table, rated))
         counts = sparse.hstack(tokens, format="csr")
         return np.sqrt(topic_shares(counts, rated, self.count, fold.seed))
 

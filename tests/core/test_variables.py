@@ -55,7 +55,13 @@ def test_a_hand_calculation(registry):
 def test_variables_for_prediction_follow_the_definitions(fold, recipe, pseudo):
     users, items = np.array([0, 3, 17, 60]), np.array([5, 1, 100, 200])
     found = fold.with_features(recipe=recipe).variables.of(users, items)
-    expected = [naive(frame(fold), *pair, pseudo) for pair in zip(users, items, strict=True)]
+    expected = np.array(
+        [naive(frame(fold), *pair, pseudo) for pair in zip(users, items, strict=True)]
+    )
+    if pseudo:  # Item 5 and user 3 are new, and stand for the average of the others.
+        variables = fold.with_features(recipe=recipe).variables
+        expected[0, [8, 10]] = variables.by_item[np.unique(fold.items)].mean(axis=0)[[0, 2]]
+        expected[1, :8] = variables.by_user[np.unique(fold.users)].mean(axis=0)
     assert_allclose(found, expected, atol=1e-10)
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.special import digamma
@@ -70,14 +71,17 @@ def test_right_vectors_match_a_full_svd_and_ignore_empty_columns():
     assert_array_equal(padded, np.pad(found, ((3, 0), (0, 0))))
 
 
-def test_similar_items_match_a_naive_loop():
+@pytest.mark.parametrize("unrated", [0, 2_000])
+def test_similar_items_match_a_naive_loop(unrated):
     rng = np.random.default_rng(0)
-    rated = rng.random((12, 15)) < 0.3
+    rated = np.pad(rng.random((12, 15)) < 0.3, ((0, unrated), (0, 0)))
     items, users = np.nonzero(rated)
-    values = rng.normal(size=(len(items), 1))
+    values = rng.normal(size=(len(items), 2))
     by_item = sparse.csr_array((np.arange(len(items)), (items, users)), rated.shape)
     asked = rng.integers(15, size=40), rng.integers(12, size=40)
-    found = neighbours.Similar(by_item.T.tocsr(), by_item, values).columns(*asked)
+    lists = [neighbours.RatingLists.of(rows, values) for rows in (by_item.T.tocsr(), by_item)]
+    found, over_users = np.hsplit(neighbours.Similar(*lists).columns(*asked), 2)
+    assert_array_equal(over_users, neighbours.Similar(*lists[::-1]).columns(*asked[::-1])[:, :6])
 
     counts = rated.sum(axis=1)
     cosines = rated * 1.0 @ rated.T
@@ -89,9 +93,9 @@ def test_similar_items_match_a_naive_loop():
             weights = cosines[item, items[users == user]] ** power
             expected += [
                 sum(weights),
-                weights @ values[users == user, 0] / (sum(weights) + damping),
+                *weights @ values[users == user] / (sum(weights) + damping),
             ]
-        assert_allclose(row, expected, atol=1e-12)
+        assert_allclose(row, expected, atol=1e-6)
 
 
 def test_recent_ratings_by_hand():

@@ -14,6 +14,7 @@ from ltlab.plugin import Fold, Grouping, Pairs, Registry, Strategy
 from ltlab.settings.scoring import Scoring
 from ltlab.tasks.evaluator import Evaluator
 from ltlab_latent.groups import group_labels
+from ltlab_latent.newcomers import UNTESTED_WEIGHT
 
 SIZE = 120
 KINDS = np.arange(SIZE) % 2
@@ -66,7 +67,7 @@ def test_unrated_users_and_items_use_their_attributes(fold_of, fit, side, column
     def gap(fold, settings=None):
         return np.diff(fit(fold, "bmf", settings).predict(pairs).values).item()
 
-    assert gap(fold) == pytest.approx(1, abs=0.25)
+    assert gap(fold) == pytest.approx(UNTESTED_WEIGHT, abs=0.2)
     assert gap(fold, {f"bmf.{switch}": 0 for switch in switches}) == 0
     assert gap(fold.with_features(side=False)) == 0
 
@@ -83,7 +84,7 @@ def test_an_unrated_item_borrows_from_its_group(fold_of, fit):
     fold = fold_of(users, items, noise + KINDS[items], keep=items > 1)
     model = fit(replace(fold, registry=Registry([ByKind])), "bmf", strategy="kind")
     predictions = model.predict(Pairs(np.array([5, 5]), COLD)).values
-    assert np.diff(predictions).item() == pytest.approx(1, abs=0.25)
+    assert np.diff(predictions).item() == pytest.approx(UNTESTED_WEIGHT, abs=0.2)
 
 
 def test_groups_made_from_ratings_do_not_count_them_twice(fold_of, fit):
@@ -115,8 +116,6 @@ def test_the_asked_user_tells_what_kind_an_unrated_item_is(fold_of, fit):
     fold = fold_of(users, items, noise + KINDS[items], keep=keep)
     model = fit(fold, "bmf").model
     everyone = np.arange(SIZE)
-    vectors = model.items.of(np.zeros(SIZE, int), everyone)
-    assert not np.allclose(vectors[0], vectors[1])
     predictions = model.predict(Pairs(everyone, np.zeros(SIZE, int)))
     gap = predictions[KINDS == 1].mean() - predictions[KINDS == 0].mean()
     assert gap > 0.2
@@ -194,5 +193,5 @@ def test_hybrid_does_not_trust_a_lightgbm_that_memorises(fold_of, fit):
     settings |= {"lightgbm.learning_rate": 1, "lightgbm.trees": 10, "ct.clusters": 1}
     model = fit(fold_of(users, items, noise, keep=keep), "hybrid", settings)
     pairs = Pairs(users[~keep], items[~keep])
-    assert model.model.clues.others[0].predict(pairs).values.std() > 0.3
+    assert model.model.inputs.others[0].predict(pairs).values.std() > 0.3
     assert model.predict(pairs).values.std() < 0.1

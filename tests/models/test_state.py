@@ -30,8 +30,8 @@ from ltlab.plugin import (
 
 REGISTRY = Registry()
 SETTINGS = {"ct.alpha": 8, "ct.clusters": 3, "cf.centred": True, "bmf.sweeps": 8, "hybrid.folds": 2}
-OTHERS = ("ltlab_latent", "ltlab_peers")
-LEARNERS = [one.name for one in REGISTRY.all(Learner) if not one.__module__.startswith(OTHERS)]
+SETTINGS |= {"bmf.sessions": False}  # Every rating here has a session to itself.
+LEARNERS = [one.name for one in REGISTRY.all(Learner) if "ltlab_peers" not in one.__module__]
 KEEP_RATINGS = {"knn", "lwl", "cf", "hybrid"}
 
 
