@@ -74,7 +74,7 @@ def plugins(components: Iterable[type[Component]] = ()) -> pd.DataFrame:
             "name": owner.name,
             "kind": getattr(owner, "kind", "features"),
             "package": registry.packages.get(owner.name, "ltlab"),
-            "description": (owner.__doc__ or "").strip().split("\n")[0],
+            "description": owner.description(),
             "parameters": [
                 {
                     "name": f"{owner.name}.{name}",

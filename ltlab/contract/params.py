@@ -121,6 +121,11 @@ class Parameters(BaseModel):
         cls.__class_vars__ |= {name for name, one in vars(cls).items() if isinstance(one, property)}
 
     @classmethod
+    def description(cls) -> str:
+        """The first line of the docstring."""
+        return (cls.__doc__ or "").strip().split("\n")[0]
+
+    @classmethod
     def declaration(cls, parameter: str) -> Declaration:
         metadata = cls.model_fields[parameter].metadata
         return next((entry for entry in metadata if isinstance(entry, Declaration)), Declaration())

@@ -72,8 +72,11 @@ def _histogram(values: Floats) -> list[dict[str, float]]:
     ]
 
 
-def summary_lines(data: Ratings) -> list[str]:
-    """What was read, by which columns and on which scale, and what was left out."""
+def summary_lines(data: Ratings, sample: bool = True) -> list[str]:
+    """What was read, by which columns and on which scale, and what was left out.
+
+    The `sample` row names a user, so it is for the terminal and not for a report or a server.
+    """
     origin, noun = data.origin, "rating" if data.explicit else "pair"
     users, items = some(len(data.user_catalogue), "user"), some(len(data.item_catalogue), "item")
     whose = f"by {users} of {items}" if data.explicit else f"of {users} and {items}"
@@ -87,7 +90,7 @@ def summary_lines(data: Ratings) -> list[str]:
     if columns := origin.get("columns"):
         how.insert(0, column_line(columns))
     lines = [read + ".", " ".join(how)]
-    if len(data) and columns:
+    if sample and len(data) and columns:
         lines.append(_sample_line(data, columns))
     for role, catalogue in (("user", data.user_catalogue), ("item", data.item_catalogue)):
         if table := origin.get(f"{role}s"):

@@ -129,6 +129,8 @@ class Move:
 class Outcome(Choices):
     grouped: Choices | None = None
     """The choices without the closing learners, if any ran."""
+    on_search: Standings | None = None
+    """The choices beside their twins and the yardstick, as far as the search tried those."""
     holdout: Holdout | None = None
     top_n: TopN | None = None
     moved: list[Move] | None = None

@@ -1,6 +1,6 @@
 """What a round fixes at its start, and the little that changes as it runs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from ltlab.secrets import redact
@@ -47,6 +47,8 @@ class Setup:
     """The mean number of training rows in the search's splits."""
     tail_limit: int
     versions: dict[str, str]
+    descriptions: dict[str, str] = field(default_factory=dict)
+    """Each component's own line about itself, to explain its name without its plugin."""
 
     @property
     def notes(self) -> list[str]:

@@ -53,7 +53,7 @@ def tests_json(tests: dict[str, Comparison] | None) -> Json | None:
 
 def _outcome(outcome: Outcome | None, trials: list[Json]) -> Json:
     if outcome is None:
-        return dict.fromkeys(Outcome.__dataclass_fields__)
+        return dict.fromkeys(Outcome.__dataclass_fields__.keys() - {"on_search"})
     return _choices(outcome, trials) | {
         "grouped": outcome.grouped and _choices(outcome.grouped, trials),
         "holdout": outcome.holdout and _holdout(outcome.holdout),

@@ -61,6 +61,14 @@ class Trial:
         assert self.score is not None
         return -self.score if self.maximise else self.score
 
+    @property
+    def groups_items(self) -> bool:
+        return self.key != self.twin_key
+
+    def strategy_setting(self, name: str) -> Any:
+        """A parameter such as `alpha` of the trial's own strategy, if it has one in use."""
+        return self.params.get(f"{self.strategy}.{name}") if self.uses_grouping else None
+
     def summary(self) -> dict[str, Any]:
         shown = ("number", "label", "strategy", "learner", "params", "score", "run_id")
         metrics = {key: value for key, value in self.metrics.items() if "bucket." not in key}
@@ -90,6 +98,21 @@ def contests(trials: Sequence[Trial]) -> list[list[Trial]]:
     """All the finished trials and, if closing learners ran, the grouped search by itself."""
     finished, own = ranked(trials), searched(trials)
     return [finished, own] if 0 < len(own) < len(finished) else [finished]
+
+
+def twin_of(trial: Trial, trials: Iterable[Trial]) -> Trial | None:
+    """The same model with every item alone, if the search tried it."""
+    return next((one for one in ranked(trials) if one.key == trial.twin_key), None)
+
+
+def yardstick_of(trials: Iterable[Trial]) -> Trial | None:
+    """The best trial of the learner that any model should beat."""
+    return next((one for one in ranked(trials) if one.learner_role == "baseline"), None)
+
+
+def listed(trials: Iterable[Trial]) -> list[Trial]:
+    """The leaderboard. A learner that ignores grouping is in it once, not once a strategy."""
+    return [one for one in ranked(trials) if one.uses_grouping or one.reused is None]
 
 
 def leaders(trials: Iterable[Trial]) -> list[Trial]:

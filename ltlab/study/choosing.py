@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from ltlab.store import Trial
-from ltlab.store.outcome import Choices, Outcome
-from ltlab.store.trial import contests
+from ltlab.store.outcome import Choices, Finalist, Outcome, Standings
+from ltlab.store.trial import contests, twin_of, yardstick_of
 from ltlab.tasks.task import Judge
 
 
@@ -16,4 +16,30 @@ def choose(judge: Judge, trials: Sequence[Trial]) -> Outcome:
         return Choices(entrants[0].number, rules[str(judge.record.config.rule)].trial, rules)
 
     overall, *grouped = map(among, contests(trials))
-    return Outcome(**vars(overall), grouped=grouped[0] if grouped else None)
+    on_search = search_standings(judge, trials, overall, *grouped)
+    return Outcome(**vars(overall), grouped=next(iter(grouped), None), on_search=on_search)
+
+
+def search_standings(
+    judge: Judge, trials: Sequence[Trial], overall: Choices, grouped: Choices | None = None
+) -> Standings:
+    """The finalists' scores and tests on the search's splits, for a study with no holdout."""
+    by_role: dict[str, Trial | None] = {"baseline": yardstick_of(trials)}
+    for prefix, choices in (("", overall), ("grouped_", grouped)):
+        if choices:
+            chosen = by_role[f"{prefix}practical_best"] = trials[choices.practical_best]
+            by_role[f"{prefix}ei"] = twin_of(chosen, trials)
+    tried = {role: trial for role, trial in by_role.items() if trial}
+    return Standings(
+        [
+            Finalist(
+                [role for role, other in tried.items() if other.key == trial.key],
+                trial.number,
+                trial.label,
+                trial.model_key,
+                {key: value for key, value in trial.metrics.items() if key != "seconds"},
+                {role: judge.minus(trial, other) for role, other in tried.items()},
+            )
+            for trial in {one.key: one for one in reversed(tried.values())}.values()
+        ]
+    )

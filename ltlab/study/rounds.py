@@ -33,6 +33,7 @@ class Draft:
     budget: int
     packages: set[str]
     study_id: str
+    descriptions: dict[str, str]
 
     def store(self, store: Store, name: str, servers: Servers) -> Record:
         """Call it inside `store.claim(name)`."""
@@ -46,10 +47,11 @@ class Draft:
             config=self.config.storable(),
             protocol=splits.protocol,
             servers=servers.redacted(),
-            data=DataFacts(splits.fingerprint, *sizes, data.origin, summary_lines(data)),
+            data=DataFacts(splits.fingerprint, *sizes, data.origin, summary_lines(data, sample=False)),
             fold_ratings=splits.fold_ratings,
             tail_limit=splits.popularity.tail_limit,
             versions=versions(sorted(self.packages)),
+            descriptions=self.descriptions,
         )
         with store.adding_round(name) as folder:
             start_record(folder, setup, self.plan, State(self.budget), data)
@@ -113,4 +115,5 @@ def _draft(
         budget = min(budget, plan.default_budget)
     packages = {registry.packages.get(owner.name, "ltlab") for owner in planner.owners}
     study_id = earlier.setup.id if earlier else uuid4().hex
-    return Draft(config, evaluator, plan, budget, packages, study_id)
+    descriptions = {owner.name: owner.description() for owner in planner.owners}
+    return Draft(config, evaluator, plan, budget, packages, study_id, descriptions)

@@ -7,6 +7,7 @@ from concurrent.futures import Future, wait
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ltlab.data import summary_lines
 from ltlab.engine.candidate import Candidate
 from ltlab.search.proposals import Proposer, describe
 from ltlab.search.warm_start import what_moved
@@ -54,6 +55,8 @@ class Runner:
         self.record, self.evaluator, self.workers = record, evaluator, workers
         self.mirror, self.progress = mirror, progress
         self.registry, self.config = evaluator.registry, record.config
+        read, split = summary_lines(evaluator.splits.data), record.setup.protocol.in_words()
+        self.notes = [*read, split, *self.registry.problems]
         self.budget = record.state.budget
         self.ended = record.trials()
         self.best = next(iter(ranked(self.ended)), None)
@@ -106,8 +109,8 @@ class Runner:
         )
 
     def announce(self, stage: str) -> None:
-        done, notes = len(self.ended), self.record.setup.notes + self.registry.problems
-        self.progress(Progress(stage, done, max(self.budget, done), self.best, notes))
+        done = len(self.ended)
+        self.progress(Progress(stage, done, max(self.budget, done), self.best, self.notes))
 
     def _start(self, trial: Trial) -> _Running:
         trial = replace(trial, started=time.time(), maximise=self.evaluator.task.measures.maximise)

@@ -98,6 +98,11 @@ class Judge(ABC):
     def compare(self, first: Trial, second: Trial, measure: str | None = None) -> Comparison:
         """The first minus the second, paired by the task's unit."""
 
+    def minus(self, first: Trial, second: Trial) -> dict[str, Comparison]:
+        """Paired tests by the name of the measure whose difference each is."""
+        name = self.measures.mean_tested(str(self.record.config.objective))
+        return {name: self.compare(first, second)}
+
     @abstractmethod
     def verdicts(self, entrants: Sequence[Trial]) -> dict[str, Verdict]:
         """Each rule's practical best among finished trials, which come best first."""

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from ltlab.arrays import Bools
 from ltlab.contract.component import Role
 from ltlab.contract.grouping import Strategy
 from ltlab.contract.params import Profile, within
@@ -22,15 +23,19 @@ CT_AND_EI = {Role.CLUSTERED_TAIL, Role.EACH_ITEM}
 class RatingJudge(Judge):
     def compare(self, first: Trial, second: Trial, measure: str | None = None) -> Comparison:
         """On per-item errors. CT against EI, all else being equal, uses only CT's tail."""
-        values = [self.column(one, measure or self.measure) for one in (first, second)]
-        if len(self.record.setup.protocol.windows) > 1:
-            # An item has a line for each window, and those are not independent.
-            values.append(pd.factorize(self.column(first, "item"))[0])
         by_role = {trial.strategy_role: trial for trial in (first, second)}
-        if first.model_key == second.model_key and by_role.keys() == CT_AND_EI:
-            tail = self.column(by_role[Role.CLUSTERED_TAIL], "grouped")
-            values = [column[tail] for column in values]
-        return compare(*values)
+        on_tail = first.model_key == second.model_key and by_role.keys() == CT_AND_EI
+        items = self.column(by_role[Role.CLUSTERED_TAIL], "grouped") if on_tail else slice(None)
+        return self._on(items, first, second, measure or self.measure)
+
+    def minus(self, first: Trial, second: Trial) -> dict[str, Comparison]:
+        parts: dict[str, Bools | slice] = {"": slice(None)}
+        if (tail := self.column(first, "in_tail")).any():
+            parts["tail."] = tail
+        return {
+            f"{prefix}item_{self.measure}": self._on(items, first, second, self.measure)
+            for prefix, items in parts.items()
+        }
 
     def verdicts(self, entrants: Sequence[Trial]) -> dict[str, Verdict]:
         return {"paper": self._by_paper(entrants), "cheapest": self._cheapest(entrants)}
@@ -58,6 +63,13 @@ class RatingJudge(Judge):
                 if rival.key(registry) not in tried:
                     return rival
         return None
+
+    def _on(self, items: Bools | slice, first: Trial, second: Trial, measure: str) -> Comparison:
+        values = [self.column(one, measure) for one in (first, second)]
+        if len(self.record.setup.protocol.windows) > 1:
+            # An item has a line for each window, and those are not independent.
+            values.append(pd.factorize(self.column(first, "item"))[0])
+        return compare(*(column[items] for column in values))
 
     def _by_paper(self, entrants: Sequence[Trial]) -> Verdict:
         best = entrants[0]
