@@ -21,13 +21,17 @@ NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 def distinct_texts(column: Column) -> tuple[Ints, pd.Series]:
     """The column's spellings, unpadded and in Unicode's composed form, and each row's index."""
     values = column.values
-    if pa.types.is_dictionary(values.type):
-        values = values.cast(values.type.value_type)
-    try:
-        encoded = values.dictionary_encode(null_encoding="encode").combine_chunks()
-    except pa.ArrowNotImplementedError:
-        encoded = text_column(values.to_pylist()).dictionary_encode().combine_chunks()
-    texts = pc.utf8_trim(as_text(encoded.dictionary).fill_null(""), PADDING)
+    if pa.types.is_dictionary(values.type):  # Only the entries that occur, and no text is hashed.
+        whole = values.cast(pa.dictionary(pa.int32(), values.type.value_type)).combine_chunks()
+        encoded = whole.indices.dictionary_encode(null_encoding="encode")
+        spellings = whole.dictionary.take(encoded.dictionary)
+    else:
+        try:
+            encoded = values.dictionary_encode(null_encoding="encode").combine_chunks()
+        except pa.ArrowNotImplementedError:
+            encoded = text_column(values.to_pylist()).dictionary_encode().combine_chunks()
+        spellings = encoded.dictionary
+    texts = pc.utf8_trim(as_text(spellings).fill_null(""), PADDING)
     if not pc.all(pc.string_is_ascii(texts), min_count=0).as_py():
         texts = pa.array([unicodedata.normalize("NFC", text) for text in texts.to_pylist()])
     return encoded.indices.to_numpy(), texts.to_pandas()
@@ -77,11 +81,27 @@ def read_numbers(column: Column, gaps: Sequence[str] = (), hint: str = "") -> Fl
     return numbers[rows]
 
 
+def read_amounts(column: Column) -> Floats:
+    """Like `read_numbers`, for counts: 1.200 beside 3 is 1200, and (3) and 3- are returns."""
+    if pa.types.is_integer(kind := column.values.type) or pa.types.is_floating(kind):
+        return read_numbers(column)
+    rows, texts = distinct_texts(column)
+    texts = texts.str.replace(r"^\((.+)\)$", r"-\1", regex=True)
+    texts = texts.str.replace(r"^(\d.*)-$", r"-\1", regex=True)
+    marked = texts.str.contains(r"\d[.,]")
+    grouped = texts[marked].str.fullmatch(r"-?[1-9]\d{0,2}([.,]\d{3})+").all()
+    if grouped and texts.str.fullmatch(r"-?\d+").any():
+        texts = texts.str.replace(r"[.,]", "", regex=True)
+    numbers = parse_numbers(texts)
+    column.refuse((np.isnan(numbers) & ~is_missing(texts))[rows], "is not a number.")
+    return numbers[rows]
+
+
 def parse_numbers(texts: pd.Series) -> Floats:
     """Finite numbers with a decimal point or comma and any thousands marks; NaN for the rest.
 
     A comma marks thousands only where the column shows it: by 1,234.5 or 1,234,567, or by 1,234
-    beside 850, and by no other use of a comma.
+    beside 850 or 1,200 beside 3, and by no other use of a comma.
     """
     if texts.str.contains(r"[^ -~]").any():
         texts = texts.str.normalize("NFKC").str.replace("−", "-")
@@ -91,6 +111,7 @@ def parse_numbers(texts: pd.Series) -> Floats:
     if (commas := texts.str.contains(",", regex=False)).any():
         by_comma = texts.str.fullmatch(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
         shown = texts.str.contains(r",.*[.,]|^[-+]?\d{3}(?:\.\d+)?$").any()
+        shown |= texts.str.fullmatch(r".*,\d\d0").any() and texts.str.fullmatch(r"\d+").any()
         if shown and by_comma[commas].all():
             texts = texts.str.replace(",", "")
         else:

@@ -9,6 +9,7 @@ from ltlab.data.cells import MISSING
 from ltlab.data.names import NAMES, simplified
 
 IDS = ("user", "item")
+USUAL = {role: {name for rank in ranks for name in rank} for role, ranks in NAMES.items()}
 HEAD_ROWS = 100
 TITLE_ROWS = 4
 
@@ -48,9 +49,12 @@ class Wanted:
         """How many of the wanted columns a row names."""
         if self.headerless or sum(map(_filled, cells)) < 2:
             return 0
-        names = set(map(simplified, cells))
+        # No usual name starts with a digit, and that spares most rows of data the work.
+        names = {simplified(cell) for cell in cells if self.columns or not cell[:1].isdigit()}
+        if not names:
+            return 0
         stated = {simplified(name) for _, name in self.stated if not name.isdecimal()}
-        usual = sum(any(names.intersection(rank) for rank in NAMES[role]) for role in self.roles)
+        usual = sum(not names.isdisjoint(USUAL[role]) for role in self.roles)
         return max(usual, len(names & stated), self.is_side_table and "id" in names)
 
 
@@ -92,7 +96,7 @@ def _in_table(cells: Sequence[str], width: int) -> bool:
 
 
 def _is_header(cells: Sequence[str], below: Sequence[Sequence[str]], names_a_role: bool) -> bool:
-    """A header has no numbers, and either a usual name or a word above a column of numbers."""
+    """A header has no numbers, and either a usual name or words above numbers or codes."""
 
     def numeric(cell: str) -> bool:
         return bool(re.match(r"\s*[-+.]?\d", cell))
@@ -104,7 +108,9 @@ def _is_header(cells: Sequence[str], below: Sequence[Sequence[str]], names_a_rol
     if any(map(numeric, cells)):
         # A matrix of users by items has such a header, and must not pass for a list of ratings.
         return bool(below) and simplified(cells[0]) in ("userid", "user")
-    return names_a_role or any(map(heads_numbers, range(len(cells))))
+    digits = [[bool(re.search(r"\d", cell)) for cell in row] for row in (cells, *below)]
+    above_codes = len(below) > 2 and not any(digits[0]) and all(map(all, digits[1:]))
+    return names_a_role or above_codes or any(map(heads_numbers, range(len(cells))))
 
 
 def _known(cell: str) -> bool:

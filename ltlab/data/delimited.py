@@ -132,8 +132,9 @@ def _split(data: bytes, name: str, wanted: Wanted) -> Text:
             rows = [cells for _, cells in islice(sample.records(), HEAD_ROWS)]
         except QuotingError:
             rows = [line.split(separator) for line in data[:999].decode("latin-1").split("\n")]
-        wide = [cells for cells in rows if len(cells) >= wanted.width_in(rows)]
-        width = wanted.width_in(rows) if 2 * len(wide) > len(rows) else 0
+        least = wanted.width_in(rows)
+        wide = [cells for cells in rows if len(cells) >= least]
+        width = least if 2 * len(wide) > len(rows) else 0
         if separator == " " and width > 2 and not re.match(r"[-+.]?\d", wide[-1][2]):
             width = 2  # Names have spaces too, but no ratings after them.
         return max(map(wanted.recognised, rows), default=0), width

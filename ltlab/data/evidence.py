@@ -1,4 +1,4 @@
-"""How the columns of a table behave, judged from its first rows."""
+"""How the columns of a table behave, judged from a sample of its rows."""
 
 from functools import cache
 
@@ -11,7 +11,7 @@ from ltlab.data.names import words
 from ltlab.data.table import Table
 from ltlab.data.times import looks_like_date
 
-SAMPLE_ROWS = 10_000
+BLOCKS, BLOCK_ROWS = 20, 500
 EARLIEST_TIME = 1e7
 """A smaller number is not taken for a time unless its column is named as one."""
 NO_RATING = words(
@@ -38,7 +38,7 @@ class Sample:
     """Questions about columns, which are given by position."""
 
     def __init__(self, table: Table) -> None:
-        self._table = table.head(SAMPLE_ROWS)
+        self._table = table.sample(BLOCKS, BLOCK_ROWS)
         self._coded = cache(self._read)
 
     def _read(self, at: int) -> tuple[Ints, pd.Series]:

@@ -28,7 +28,10 @@ def read_ids(column: Column) -> tuple[Ints, pd.Index]:
 
 def is_rounded(ids: pd.Index) -> Bools:
     """The ids that a spreadsheet took for numbers and cut short, such as 9.78014E+12."""
-    return np.asarray(ids.str.contains(ROUNDED), dtype=bool)
+    rounded = np.array(ids.str.contains("E+", regex=False), dtype=bool)
+    if rounded.any():
+        rounded[rounded] = ids[rounded].str.contains(ROUNDED)
+    return rounded
 
 
 def is_nobody(codes: Ints, ids: pd.Index) -> Bools:

@@ -38,11 +38,12 @@ def merge_repeats(
         rivals = rivals[np.lexsort((when, group))]
     slots = np.flatnonzero(repeated)[starts]
     rows[slots], repeated[slots] = rivals[starts if rule == "first" else starts + sizes - 1], False
+    rows, slots = rows[~repeated], slots - (starts - np.arange(len(starts)))
     merged = values[rows]
     if rule in ("mean", "sum"):
         ascending = rivals[np.lexsort((values[rivals], group))]  # So file order cannot alter a sum.
         merged[slots] = np.add.reduceat(values[ascending], starts) / (1 if rule == "sum" else sizes)
-    return rows[~repeated], merged[~repeated]
+    return rows, merged
 
 
 def sorted_by(rows: Ints, keys: Ints) -> tuple[Ints, Ints]:

@@ -52,7 +52,8 @@ def usable_rows(
         return marks[codes] if marks.any() else np.zeros(len(codes), dtype=bool)
 
     def both(user: str, item: str) -> Bools:
-        return marked("user", coded["user"][1] == user) & marked("item", coded["item"][1] == item)
+        rows = marked("user", coded["user"][1] == user)
+        return rows & marked("item", coded["item"][1] == item) if rows.any() else rows
 
     def drop(cause: str, rows: Bools) -> None:
         if count := int(np.count_nonzero(rows & kept)):
@@ -69,9 +70,11 @@ def usable_rows(
     drop("headers", both(*labels))
     total = np.count_nonzero(kept)
     for role, (codes, ids) in coded.items():
+        flawed = is_nobody(codes, ids), is_rounded(ids)
+        if not np.any(flawed):
+            continue
         column = table.column(positions[role])
-        missing = kept & marked(role, is_nobody(codes, ids))
-        rounded = kept & marked(role, is_rounded(ids))
+        missing, rounded = (kept & marks[codes] for marks in flawed)
         other = "choose another column with --columns."
         if (count := np.count_nonzero(missing)) > MOST_WITHOUT_ID * total:
             cause = f"is no {role}, and {count:,} of {total:,} rows have none."

@@ -31,14 +31,9 @@ def read_parquet(raw: bytes, name: str, keep_index: bool) -> Table:
     kept = [at for at, label in enumerate(labels) if keep_index or not label.startswith(INDEX)]
     names = ["index" if labels[at].startswith(INDEX) else labels[at] for at in kept]
 
-    def values(position: int) -> pa.ChunkedArray:
-        column = table.column(kept[position])
-        return (
-            column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column
-        )
-
+    columns = table.select(kept)
     numbered = names == [str(at) for at in range(len(names))]
-    return Table(name, None if numbered else names, len(names), values, row_number, size)
+    return Table(name, None if numbered else names, len(names), columns.column, row_number, size)
 
 
 def _unpacked(raw: bytes, name: str) -> tuple[pa.Table, int]:

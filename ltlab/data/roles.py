@@ -40,7 +40,7 @@ def _by_position(table: Table) -> dict[str, int]:
         raise table.misshapen(f"found {count} and no header.", 0, NAME_THEM if used[1:] else "")
     if table.row(0)[used[0]].startswith(("(", "[", "<", "INSERT ")):
         raise table.misshapen("this looks like code or markup, not a table.", 0)
-    if len(used) == 3 and Sample(table.head(100)).holds_times(used[2]):
+    if len(used) == 3 and Sample(table.sample(10, 10)).holds_times(used[2]):
         return dict(zip((*IDS, "time"), used, strict=True))
     return dict(zip(USUAL_ORDER, used, strict=False))
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ltlab.arrays import Floats, Ints
-from ltlab.data.cells import read_numbers
+from ltlab.data.cells import read_amounts, read_numbers
 from ltlab.data.columns import IDS, Wanted
 from ltlab.data.events import Events
 from ltlab.data.ids import read_ids
@@ -79,7 +79,7 @@ def read_rows(
     if "rating" in columns:
         values = read_numbers(columns["rating"], listed(options.not_rated), NO_NUMBER)
     else:
-        values = read_numbers(columns["amount"]) if "amount" in columns else np.ones(len(users))
+        values = read_amounts(columns["amount"]) if "amount" in columns else np.ones(len(users))
     times, unit = None, None
     if "time" in columns:
         times, unit = read_times(columns["time"], options.dates, time_unit)

@@ -59,8 +59,16 @@ class Table:
     def column(self, position: int) -> "Column":
         return Column(self.values(position), self.label(position), self)
 
-    def head(self, count: int) -> "Table":
-        return replace(self, values=lambda position: self.values(position)[:count])
+    def sample(self, blocks: int, length: int) -> "Table":
+        """Runs of rows from all over the table. Their places are lost."""
+        if (step := len(self) // blocks) <= length:
+            return self
+
+        def values(position: int) -> pa.ChunkedArray:
+            runs = [self.values(position).slice(at * step, length) for at in range(blocks)]
+            return pa.chunked_array([chunk for run in runs for chunk in run.chunks])
+
+        return replace(self, values=values)
 
     def only(self, kept: Bools) -> "Table":
         """The marked rows, which still know their places."""

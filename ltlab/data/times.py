@@ -2,6 +2,7 @@
 
 import contextlib
 import warnings
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -36,6 +37,8 @@ def read_times(column: Column, order: str | None, unit: str | None = None) -> tu
     `order` is "day-first", "month-first" or unknown. `unit` is "unix", "spreadsheet" or "calendar";
     once it is given, a number's meaning does not depend on the other rows.
     """
+    if pa.types.is_dictionary(kind := column.values.type):
+        column = replace(column, values=column.values.cast(kind.value_type))
     if (numbers := plain_numbers(column)) is not None:
         unit = unit or _unit_of(numbers)
         return _from_numbers(numbers, unit), unit

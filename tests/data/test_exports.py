@@ -252,6 +252,24 @@ def test_logs_without_a_header_or_with_a_constant_rating(saved):
     assert load(PLAIN, task="ranking").explicit
 
 
+@pytest.mark.parametrize(
+    "cells", [["1,200", "3", "(3)"], ["1.200", "3", "3-"], ["1200", "3,0", "0"]]
+)
+def test_spellings_of_amounts(cells):
+    assert list(load(frame(user=1, item=[1, 2, 3], quantity=cells)).values) == [1200, 3]
+
+
+def test_a_header_of_unknown_names_is_no_interaction(saved):
+    with pytest.raises(LtlabError, match="no user column"):
+        load(saved("kunde,artikel\nK1,A1\nK1,A2\nK2,A1\n"))
+
+
+def test_a_long_file_is_judged_by_more_than_its_start():
+    rows = np.arange(30_000)
+    with pytest.raises(LtlabError, match="note could be one"):
+        load(frame(user=rows % 101, item=rows % 307, note=1 + rows // 15_000))
+
+
 def test_a_logs_test_file_loses_the_pairs_that_training_has():
     data = load(PLAIN[["user", "item"]], test=frame(user=[1, 1], item=[101, 104]))
     assert (len(data), data.given_test.sum(), data.origin["dropped"]["also_in_training"]) == (
