@@ -18,6 +18,8 @@ from ltlab.settings.checking import checked
 from ltlab.settings.scoring import Scoring
 from ltlab.study.reading import load_checked
 from ltlab.tasks.evaluator import Evaluator
+from ltlab.tasks.known import asked_task
+from ltlab.engine.lists import Lists
 from ltlab.tasks.task import Evaluation
 
 Data: TypeAlias = str | Path | pd.DataFrame | Ratings
@@ -51,12 +53,14 @@ def evaluate(
     registry, jobs = Registry(components), job_count(jobs)
     scored = flags.keys() & Scoring.model_fields.keys() - {"holdout"}
     scoring = checked(Scoring, {key: flags.pop(key) for key in scored})
+    asked = asked_task(scoring, [learner] if learner else [], registry)
+    scoring = scoring.model_copy(update={"task": asked})
     ratings = load_checked(data, flags, scoring.task)
     evaluator = Evaluator.of(ratings, scoring, registry, searching=ratings.given_test is None)
     task, holdout = evaluator.task, evaluator.splits.holdout
     learner = learner or task.default_learner
     used = [registry.find(Strategy, strategy), registry.find(task.kind, learner)]
-    settings = check_settings(registry, set or {}, used)
+    settings = task.fixed(evaluator.splits) | check_settings(registry, set or {}, used)
     candidate = Candidate.resolve(registry, strategy, learner, settings)
     splits = [holdout] if holdout else None
     evaluation = evaluator.evaluate(candidate, splits, jobs)
@@ -68,11 +72,11 @@ def plugins(components: Iterable[type[Component]] = ()) -> pd.DataFrame:
     """A row for each component, with its parameters. `attrs["problems"]` lists broken plugins."""
     registry = Registry(components)
     owners: list[type[Parameters]] = [one for kind in KINDS for one in registry.all(kind)]
-    owners.append(Features)
+    owners += [Features, Lists]
     table = pd.DataFrame(
         {
             "name": owner.name,
-            "kind": getattr(owner, "kind", "features"),
+            "kind": getattr(owner, "kind", owner.name),
             "package": registry.packages.get(owner.name, "ltlab"),
             "description": owner.description(),
             "parameters": [

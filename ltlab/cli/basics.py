@@ -28,7 +28,7 @@ def evaluate(
     data: Annotated[str, typer.Option("--data", metavar="DATA", help=f"{DATA_HELP}.")] = "demo",
     strategy: Annotated[str, typer.Option(metavar="NAME", help="How to group.")] = "ct",
     learner: Annotated[
-        str | None, typer.Option(metavar="NAME", help="What to fit [linear].")
+        str | None, typer.Option(metavar="NAME", help="The learner [linear] or ranker [blend].")
     ] = None,
     set: Assignments = None,
     predictions: Annotated[

@@ -48,7 +48,12 @@ READING: Flags = {
     "sheet": (str, "NAME", "The sheet of a workbook."),
 }
 SCORING: Flags = {
-    "folds": (int, "K", "Number of random folds [10], or of time windows [3]."),
+    "task": (str, "rating|ranking", "Predict ratings, or make lists [ranking without ratings]."),
+    "top_n": (int, "N", "The length of a list [10]. A rating study then scores lists too."),
+    "liked": (float, "R", "The lowest test rating that a list should find [the median]."),
+    "seen": (str, "drop|keep", "Whether lists and tests leave out what a user has [drop]."),
+    "search_users": (int, "N", "Lists to score in each fold or window [a study samples]."),
+    "folds": (int, "K", "Number of random folds [10; 5 in a ranking], or of time windows [3]."),
     "split": (str, "kfold|time", "All at random, or all by time [a study's holdout is by time]."),
     "seed": (int, "S", "Decides the folds and all else that is random [0]."),
     "tail": (int, "N", "Report items with at most N ratings as the tail."),

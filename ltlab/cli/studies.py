@@ -38,7 +38,7 @@ SEARCHING: Flags = {
     "config": (Path, "FILE", "A TOML study file, which flags override."),
     "data": (str, "DATA", f"{DATA_HELP} [demo]."),
     "strategy": (str, "LIST", "Strategies to search [ei,tc,ct,ac]."),
-    "learner": (str, "LIST", "Learners to search [linear,cf]."),
+    "learner": (str, "LIST", "Learners [linear,cf] or rankers [blend,ease,rp3] to search."),
     "closing": (
         str,
         "LIST",
@@ -48,9 +48,8 @@ SEARCHING: Flags = {
     "holdout": (float, "SHARE", "Ratings set aside from the search [0.1]."),
     "sampler": (str, "NAME", "tpe, random or grid [tpe]."),
     "batch": (int, "N", "Sampled trials that may run at once [4]."),
-    "objective": (str, "NAME", "item_rmse, item_mae, rmse or mae [item_rmse]."),
-    "rule": (str, "NAME", "For the practical best: paper or cheapest [paper]."),
-    "top_n": (int, "N", "Also score the finalists' top-N lists."),
+    "objective": (str, "NAME", "item_rmse, item_mae, rmse, mae, ndcg or recall [item_rmse; ndcg]."),
+    "rule": (str, "NAME", "For the practical best: paper or cheapest [paper]; tail in a ranking."),
 }
 
 

@@ -42,7 +42,12 @@ def within(search: Search | None, value: Any) -> Any:
     """The value, moved into what is searched."""
     if isinstance(search, Choice):
         return value if value in search.values else search.values[0]
-    return min(max(value, search.low), search.high) if isinstance(search, Range) else value
+    is_number = value is not None
+    return (
+        min(max(value, search.low), search.high)
+        if is_number and isinstance(search, Range)
+        else value
+    )
 
 
 @dataclass(frozen=True)

@@ -51,6 +51,11 @@ class Ranker(Component):
         """The scorer whose `state()` this was. It must answer exactly as the fitted one did."""
         raise NoState(f"Ranker {self.name!r} has no method restore()")
 
+    @property
+    def ignores_grouping(self) -> bool:
+        """Whether borrowing could add nothing to its scores."""
+        return False
+
     def advice(self, fold: Fold) -> Advice:
         """The list settings that suit this ranker on this fold."""
         return Advice()

@@ -5,8 +5,10 @@ from typing import Any
 
 from ltlab.contract.component import Component
 from ltlab.contract.params import Parameters
+from ltlab.contract.ranker import Ranker
 from ltlab.contract.variables import Features
 from ltlab.engine.building import referenced_kind, validate
+from ltlab.engine.lists import Lists
 from ltlab.engine.registry import Registry
 from ltlab.errors import LtlabError, unknown
 
@@ -46,7 +48,7 @@ def check_value(registry: Registry, key: str, value: Any) -> Any:
 
 
 def find_parameter(registry: Registry, key: str) -> tuple[type[Parameters], str]:
-    owners: list[type[Parameters]] = [Features, *registry.all(Component)]
+    owners: list[type[Parameters]] = [Features, Lists, *registry.all(Component)]
     known = {f"{one.name}.{name}": (one, name) for one in owners for name in one.model_fields}
     if key not in known:
         if owned := [other for other in known if other.endswith(f".{key}")]:
@@ -59,8 +61,9 @@ def reachable(
     registry: Registry, used: Iterable[type[Component]], values: Mapping[str, Iterable[Any]]
 ) -> list[type[Parameters]]:
     """The features, `used`, and every component that their parameters may name, given `values`."""
-    reached: list[type[Parameters]] = [Features]
     waiting = list(used)
+    ranking = any(issubclass(owner, Ranker) for owner in waiting)
+    reached: list[type[Parameters]] = [Features, Lists] if ranking else [Features]
     while waiting:
         owner = waiting.pop(0)
         if owner in reached:
@@ -71,7 +74,9 @@ def reachable(
                 declared = getattr(owner.declaration(parameter).search, "values", ())
                 for value in values.get(f"{owner.name}.{parameter}", [field.default, *declared]):
                     names = [value] if isinstance(value, str) else value
-                    waiting += [registry.find(kind, name) for name in names]
+                    found = [registry.find(kind, name) for name in names]
+                    stand_ins = [getattr(one, "for_ranking", None) for one in found if ranking]
+                    waiting += found + [registry.find(kind, name) for name in stand_ins if name]
     return reached
 
 

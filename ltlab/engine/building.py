@@ -10,6 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 from ltlab.contract.component import Component
 from ltlab.contract.fold import Components
 from ltlab.contract.params import Declaration, Parameters
+from ltlab.contract.space import ItemSpace
 from ltlab.errors import LtlabError
 from ltlab.settings.checking import first_problem
 
@@ -26,7 +27,7 @@ class Builder:
     """Builds components from `settings`, and records in `params` every value that mattered.
 
     `choose` decides the parameters that `settings` leaves open. `growth` multiplies those that
-    count ratings.
+    count ratings. For a `ranking`, a default space that needs ratings gives way to its stand-in.
     """
 
     def __init__(
@@ -35,7 +36,9 @@ class Builder:
         settings: Mapping[str, Any],
         choose: Chooser = keep_default,
         growth: float = 1.0,
+        ranking: bool = False,
     ) -> None:
+        self._ranking = ranking
         self.params: dict[str, Any] = {}
         self._registry = registry
         self._settings = settings
@@ -49,7 +52,7 @@ class Builder:
         for parameter, field in owner.model_fields.items():
             declaration = owner.declaration(parameter)
             matters = declaration.when is None or declaration.when(values)
-            value = self._value(owner, parameter) if matters else field.default
+            value = self.value(owner, parameter) if matters else field.default
             if kind := referenced_kind(owner, parameter):
                 builder = self if matters else Builder(self._registry, {})
                 value = builder._build_named(kind, value, (*within, owner))
@@ -59,10 +62,12 @@ class Builder:
         except ValidationError as error:
             raise LtlabError(f"{owner.name}: {first_problem(error)}.") from None
 
-    def _value(self, owner: type[Parameters], parameter: str) -> Any:
+    def value(self, owner: type[Parameters], parameter: str) -> Any:
         key = f"{owner.name}.{parameter}"
         if key not in self.params:
             default = owner.model_fields[parameter].default
+            if self._ranking and referenced_kind(owner, parameter) is ItemSpace:
+                default = _map(self._stand_in, default)
             given = (
                 self._settings[key]
                 if key in self._settings
@@ -73,6 +78,9 @@ class Builder:
                 value = _map(lambda count: round(count * self._growth), value)
             self.params[key] = value
         return self.params[key]
+
+    def _stand_in(self, space: str) -> str:
+        return self._registry.find(ItemSpace, space).for_ranking or space
 
     def _build_named(self, kind: type[Component], names: Any, within: tuple[type, ...]) -> Any:
         return _map(lambda name: self.build(self._registry.find(kind, name), within), names)

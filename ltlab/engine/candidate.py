@@ -1,4 +1,4 @@
-"""A candidate: one strategy, one learner, and the parameters of both and of the features."""
+"""A candidate: one strategy, one learner or ranker, and all their parameters."""
 
 import json
 from collections.abc import Mapping
@@ -6,12 +6,14 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol
 
 from ltlab.contract.component import Component, Role
-from ltlab.contract.fold import Fold
+from ltlab.contract.fold import Components, Fold
 from ltlab.contract.grouping import Strategy
 from ltlab.contract.learner import Learner
 from ltlab.contract.params import Parameters, Profile
+from ltlab.contract.ranker import Ranker
 from ltlab.contract.variables import Features
 from ltlab.engine.building import Builder, Chooser, keep_default
+from ltlab.engine.lists import Lists, Recommender, as_ranked, fit_recommender
 from ltlab.engine.registry import Registry
 from ltlab.errors import LtlabError
 from ltlab.splits import Training
@@ -20,6 +22,13 @@ from ltlab.splits import Training
 class Parts(NamedTuple):
     strategy: Strategy
     learner: Learner
+    features: Features
+
+
+class RankingParts(NamedTuple):
+    strategy: Strategy
+    ranker: Ranker
+    lists: Lists
     features: Features
 
 
@@ -38,6 +47,7 @@ class Tried(Protocol):
 class Candidate:
     strategy: str
     learner: str
+    """In a ranking, the ranker."""
     params: Mapping[str, Any]
     """Every parameter that the components read, by keys such as `ct.alpha`."""
 
@@ -55,8 +65,9 @@ class Candidate:
         choose: Chooser = keep_default,
     ) -> "Candidate":
         """Check the values in `settings`, and let `choose` fill in the other parameters."""
-        builder = Builder(registry, settings or {}, choose)
-        _build(builder, registry, strategy, learner)
+        ranking = is_ranker(registry, learner)
+        builder = Builder(registry, settings or {}, choose, ranking=ranking)
+        (_build_ranking if ranking else _build)(builder, registry, strategy, learner)
         return cls(strategy, learner, json.loads(json.dumps(builder.params)))
 
     def build(self, registry: Registry, growth: float = 1.0) -> Parts:
@@ -69,12 +80,37 @@ class Candidate:
         parts = self.build(registry, training.growth)
         return replace(training.fold(registry), features=parts.features), parts
 
+    def ranking_parts(self, registry: Components, growth: float = 1.0) -> RankingParts:
+        builder = Builder(registry, self.params, growth=growth, ranking=True)
+        return _build_ranking(builder, registry, self.strategy, self.learner)
+
+    def ranking_fold(self, training: Training, registry: Registry) -> Fold:
+        """The training rows as this candidate's ranker and strategy see them."""
+        parts = self.ranking_parts(registry)
+        return as_ranked(replace(training.fold(registry), features=parts.features), parts.lists)
+
+    def recommender(
+        self, training: Training, registry: Registry, keeps_seen: bool = False
+    ) -> Recommender:
+        """A ranking candidate, fitted: for a search, for the holdout and for the model."""
+        strategy, ranker, lists, _ = self.ranking_parts(registry, training.growth)
+        fold = self.ranking_fold(training, registry)
+        return fit_recommender(fold, strategy, ranker, lists, keeps_seen)
+
+    def components(self, registry: Registry) -> tuple[Strategy, Learner | Ranker]:
+        ranking = is_ranker(registry, self.learner)
+        return self.ranking_parts(registry)[:2] if ranking else self.build(registry)[:2]
+
     def twin(self, registry: Registry) -> "Candidate":
         """The same model with every item alone, against which the grouping's gain is measured."""
         return Candidate.resolve(registry, ungrouped(registry), self.learner, self.params)
 
     def relevant_params(self, registry: Registry) -> dict[str, Any]:
         """`learner`, `strategy` and the parameters, without whatever the learner ignores."""
+        if is_ranker(registry, self.learner):
+            if not self.components(registry)[1].ignores_grouping:
+                return {"learner": self.learner, "strategy": self.strategy} | dict(self.params)
+            return {"learner": self.learner} | dict(self.twin(registry).params)
         builder = Builder(registry, self.params)
         learner = builder.build(registry.find(Learner, self.learner))
         names = {"learner": self.learner}
@@ -98,7 +134,7 @@ class Candidate:
 
     def model_key(self, registry: Registry) -> str:
         """Equal for candidates with the same learner, learner parameters and features."""
-        others = {"strategy", *self.grouping_params(registry)}
+        others = {"strategy", "lists.borrow", *self.grouping_params(registry)}
         model = {
             key: value for key, value in self.relevant_params(registry).items() if key not in others
         }
@@ -106,13 +142,20 @@ class Candidate:
 
     def label(self, registry: Registry) -> str:
         """A short name, such as `ct alpha=110 clusters=1 + linear crossfit`."""
-        parts = self.build(registry)
-        learner = [self.learner, *_words(parts.learner)]
-        if not parts.learner.ignores_variables:
-            learner += _words(parts.features)
-        if parts.learner.ignores_grouping:
+        strategy, model = self.components(registry)
+        learner = [self.learner, *_words(model)]
+        if isinstance(model, Ranker):
+            *_, lists, features = self.ranking_parts(registry)
+            learner += _words(lists.model_copy(update={"times": True})) + _words(features)
+        elif not model.ignores_variables:
+            learner += _words(self.build(registry).features)
+        if model.ignores_grouping:
             return " ".join(learner)
-        return " ".join([self.strategy, *_words(parts.strategy), "+", *learner])
+        return " ".join([self.strategy, *_words(strategy), "+", *learner])
+
+
+def is_ranker(registry: Registry, name: str) -> bool:
+    return any(ranker.name == name for ranker in registry.all(Ranker))
 
 
 def ungrouped(registry: Registry) -> str:
@@ -124,7 +167,7 @@ def first_settings(component: type[Component], profile: Profile) -> list[dict[st
     """A component's first tries, by their full keys."""
     try:
         return [
-            {f"{component.name}.{parameter}": value for parameter, value in settings.items()}
+            {key if "." in key else f"{component.name}.{key}": one for key, one in settings.items()}
             for settings in component.first_tries(profile) or [{}]
         ]
     except Exception as error:  # A stranger's code can fail in any way.
@@ -139,6 +182,18 @@ def _build(builder: Builder, registry: Registry, strategy: str, learner: str) ->
         builder.build(registry.find(Learner, learner)),
         builder.build(Features),
     )
+
+
+def _build_ranking(
+    builder: Builder, registry: Components, strategy: str, ranker: str
+) -> RankingParts:
+    """Of the features, only whether side tables may be used matters."""
+    grouping = builder.build(registry.find(Strategy, strategy))
+    model = builder.build(registry.find(Ranker, ranker))
+    lists, features = builder.build(Lists), Features(side=builder.value(Features, "side"))
+    if grouping.role == Role.EACH_ITEM or model.ignores_grouping:
+        del builder.params["lists.borrow"]
+    return RankingParts(grouping, model, lists, features)
 
 
 def _words(owner: Parameters) -> list[str]:

@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 
 from ltlab.contract.params import Declaration, within
 from ltlab.engine.assignments import check_value, implied_switches, reachable, require_in_use
-from ltlab.engine.candidate import Candidate, first_settings
+from ltlab.engine.candidate import Candidate, first_settings, ungrouped
 from ltlab.errors import LtlabError
-from ltlab.plugin import Choice, Component, Profile, Registry, Role, Strategy
+from ltlab.plugin import Choice, Component, Profile, Ranker, Registry, Role, Strategy
 from ltlab.search.space import declared_space, parse_search
 from ltlab.settings.study import MOST_TRIALS, StudyConfig, split_names
 from ltlab.store.plan import Plan, Space
@@ -22,19 +22,27 @@ Kind = TypeVar("Kind", bound=Component)
 class Planner:
     """Checks a study's settings at once, and makes the plan when the data's profile is known."""
 
-    def __init__(self, config: StudyConfig, registry: Registry, task: Task) -> None:
+    def __init__(
+        self,
+        config: StudyConfig,
+        registry: Registry,
+        task: Task,
+        implied: Mapping[str, Any] | None = None,
+    ) -> None:
+        """`implied` has the parameters that follow from the splits."""
         if config.grid and not config.is_grid:
             raise LtlabError(
                 f"The study has [[grid]] tables, so its sampler cannot be {config.sampler}."
             )
         self.config, self.registry = config, registry
+        self.task = task
         self.kind: type[Any] = task.kind
         self.fixed = {key: check_value(registry, key, value) for key, value in config.set.items()}
         searched = {key for table in (config.search, *config.grid) for key in table}
         self.fixed |= {
             key: value
-            for key, value in implied_switches(registry, self.fixed).items()
-            if key not in searched
+            for key, value in (dict(implied or {}) | implied_switches(registry, self.fixed)).items()
+            if key not in searched and key not in self.fixed
         }
         self.blocks = [self._block(block) for block in config.grid or [{}]]
         self.blocks = [block for block in self.blocks if block.strategies and block.learners]
@@ -70,7 +78,10 @@ class Planner:
             planned = self._grid()
         else:
             space |= declared_space(self.owners, profile)
-            planned = self._first_tries(profile)
+            ranking = self.kind is Ranker
+            planned = self._ranking_tries(profile) if ranking else self._first_tries(profile)
+            if ranking:
+                del space["features.recipe"]
         space = {key: one for key, one in (space | self.searched).items() if key not in self.fixed}
         sampler = "grid" if self.config.is_grid else self.config.sampler or "tpe"
         plan = Plan(self.fixed, space, planned, [one.name for one in self.closing], sampler)
@@ -141,16 +152,49 @@ class Planner:
             if strategy_rank == 0 or (learner_rank == 0 and place == 0)
         ]
         tries = [entry[1:] for entry in sorted(ranked, key=lambda entry: entry[0])]
-        for ungrouped in self.registry.with_role(Strategy, Role.EACH_ITEM)[:1]:
+        for alone in self.registry.with_role(Strategy, Role.EACH_ITEM)[:1]:
             learner, models = learners[0]
             baselines = self.registry.with_role(self.kind, Role.BASELINE)[:1]
-            tries[1:1] = [(ungrouped, learner, models[0]), *((ungrouped, b, {}) for b in baselines)]
+            tries[1:1] = [(alone, learner, models[0]), *((alone, b, {}) for b in baselines)]
 
+        return self._distinct(
+            self._resolved(one.name, other.name, settings) for one, other, settings in tries
+        )
+
+    def _ranking_tries(self, profile: Profile) -> list[Candidate]:
+        """The leading ranker ungrouped, the yardstick, each strategy, then the other rankers."""
+        leader, *others = sorted(
+            self.learners, key=lambda one: one.name != self.task.default_learner
+        )
+        alone, (model, *models) = ungrouped(self.registry), first_settings(leader, profile)
+        simplest = self.registry.in_role(Ranker, Role.BASELINE)
+        yardstick, *tuned = (
+            self.task.yardstick(self.registry, settings | self.fixed)
+            for settings in first_settings(simplest, profile)
+        )
+        groupings = sorted(
+            (
+                (place, strategy.name, settings)
+                for strategy in self.strategies
+                for place, settings in enumerate(first_settings(strategy, profile)[:2])
+            ),
+            key=lambda entry: entry[0],
+        )
+        grouped = [self._resolved(name, leader.name, own | model) for _, name, own in groupings]
+        rest = [(one, first_settings(one, profile)[0]) for one in others]
+        rest += [(leader, settings) for settings in models]
+        ungrouped_rest = [self._resolved(alone, one.name, settings) for one, settings in rest]
+        first = [grouped[0], self._resolved(alone, leader.name, model), yardstick]
+        return self._distinct([*first, *grouped, *tuned, *ungrouped_rest])
+
+    def _resolved(self, strategy: str, learner: str, settings: Mapping[str, Any]) -> Candidate:
+        return Candidate.resolve(
+            self.registry, strategy, learner, self.fixed, self._allowed(settings)
+        )
+
+    def _distinct(self, tries: Iterable[Candidate]) -> list[Candidate]:
         candidates: dict[str, Candidate] = {}
-        for strategy, learner, settings in tries:
-            candidate = Candidate.resolve(
-                self.registry, strategy.name, learner.name, self.fixed, self._allowed(settings)
-            )
+        for candidate in tries:
             candidates.setdefault(candidate.key(self.registry), candidate)
         return list(candidates.values())
 

@@ -9,6 +9,8 @@ from typing import Final
 
 from ltlab.engine.candidate import Candidate
 from ltlab.plugin import Component, Registry
+from ltlab.search.local import LocalSearch
+from ltlab.tasks.task import Judge
 from ltlab.search.sampling import Sampler
 from ltlab.settings.study import StudyConfig
 from ltlab.store import Origin, Trial
@@ -20,9 +22,20 @@ WAIT: Final = "wait"
 
 
 class Proposer:
-    def __init__(self, plan: Plan, config: StudyConfig, registry: Registry, budget: int) -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        config: StudyConfig,
+        registry: Registry,
+        budget: int,
+        judge: Judge | None = None,
+    ) -> None:
+        """With a `judge` that wants it, TPE changes one part of a leading trial at a time."""
         self._plan, self._registry, self._budget, self._batch = plan, registry, budget, config.batch
-        self._sampler = Sampler(plan, registry, config)
+        sampler = Sampler(plan, registry, config)
+        self._sampler: Sampler | LocalSearch = sampler
+        if judge and judge.guides_search and plan.sampler == "tpe":
+            self._sampler = LocalSearch(sampler, plan, registry, judge, budget)
         # In a very small budget the closing learners would crowd out the search that they close.
         has_room = budget > 2 * len(plan.closing) or plan.sampler == "grid"
         self._closing = plan.closing if has_room else []
@@ -78,7 +91,7 @@ class Proposer:
 
 def describe(candidate: Candidate, registry: Registry, number: int, origin: Origin) -> Trial:
     """A trial that has yet to run."""
-    strategy, learner, _ = candidate.build(registry)
+    strategy, learner = candidate.components(registry)
     return Trial(
         number=number,
         origin=origin,

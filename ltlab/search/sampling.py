@@ -2,7 +2,7 @@
 
 import json
 import warnings
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from math import log10
@@ -17,7 +17,7 @@ from optuna.distributions import (
 )
 from optuna.trial import FrozenTrial, TrialState
 
-from ltlab.contract.params import Declaration
+from ltlab.contract.params import Declaration, within
 from ltlab.engine.candidate import Candidate
 from ltlab.errors import LtlabError
 from ltlab.hashing import derive_seed
@@ -47,29 +47,42 @@ class Sampler:
         self, number: int, known: Sequence[Trial], tried: Container[str]
     ) -> Candidate | None:
         """A candidate whose key is not in `tried`. `known` may only grow from call to call."""
-        for trial in known[self._told :]:
-            self._study.add_trial(frozen(trial, self._plan.space))
-        self._told = len(known)
         for attempt in range(GUIDED_ATTEMPTS + RANDOM_ATTEMPTS):
-            self._study.sampler = self._sampler(derive_seed(self._seed, number, attempt), attempt)
-            asked = self._study.ask()
             with suppress(LtlabError):  # Sampled values that a component refuses together.
-                candidate = self._candidate(asked)
+                candidate = self.sample(number, known, attempt, {})
                 if candidate.key(self._registry) not in tried:
                     return candidate
         return None
 
-    def _sampler(self, seed: int, attempt: int) -> optuna.samplers.BaseSampler:
+    def sample(
+        self, number: int, known: Sequence[Trial], attempt: int, kept: Mapping[str, Any]
+    ) -> Candidate:
+        """A candidate with the `kept` values. Attempts after the first few sample at random."""
+        for trial in known[self._told :]:
+            self._study.add_trial(frozen(trial, self._plan.space))
+        self._told = len(known)
+        self._study.sampler = self._sampler(derive_seed(self._seed, number, attempt), attempt, kept)
+        return self._candidate(self._study.ask(), kept)
+
+    def _sampler(
+        self, seed: int, attempt: int, kept: Mapping[str, Any]
+    ) -> optuna.samplers.BaseSampler:
         if self._plan.sampler == "random" or attempt >= GUIDED_ATTEMPTS:
             return optuna.samplers.RandomSampler(seed)
         with warnings.catch_warnings(action="ignore"):
             # Without the constant liar, the asked trials that are never told have no influence.
             return optuna.samplers.TPESampler(
-                seed=seed, n_startup_trials=4, multivariate=True, group=True, constant_liar=False
+                seed=seed,
+                n_startup_trials=4,
+                multivariate=not kept,
+                group=not kept,
+                constant_liar=False,
             )
 
-    def _candidate(self, asked: optuna.Trial) -> Candidate:
+    def _candidate(self, asked: optuna.Trial, kept: Mapping[str, Any]) -> Candidate:
         def choose(key: str, declaration: Declaration | None, default: Any) -> Any:
+            if key in kept:
+                return kept[key]
             search = self._plan.space.get(key)
             if isinstance(search, Choice):
                 labels = [_label(value) for value in search.values]
@@ -77,7 +90,11 @@ class Sampler:
             if isinstance(search, Several):
                 values = [_suggest(asked, f"{key}.{n}", search.each) for n in range(search.count)]
                 return sorted(values) if search.ordered else values
-            return default if search is None else _suggest(asked, key, search)
+            if search is None:
+                return default
+            value = _suggest(asked, key, search)
+            # One step changes one value, and one that differs in the third place is no change.
+            return within(search, round(value, 2)) if kept and not search.log else value
 
         registry, fixed = self._registry, self._plan.fixed
         names = choose("strategy", None, None), choose("learner", None, None)
@@ -113,7 +130,7 @@ def frozen(trial: Trial, space: Space) -> FrozenTrial:
             bounds = search if isinstance(search, Range) else search.each
             parts = {key: value} if bounds is search else _numbered(key, value)
             for name, part in parts.items():
-                if bounds.low <= part <= bounds.high:
+                if part is not None and bounds.low <= part <= bounds.high:
                     params[name], distributions[name] = part, _distribution(bounds)
     result = optuna.trial.create_trial(
         state=TrialState.FAIL if trial.score is None else TrialState.COMPLETE,

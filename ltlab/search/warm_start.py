@@ -34,8 +34,10 @@ def warm_start(plan: Plan, earlier: Record, budget: int, registry: Registry) -> 
     choices = outcome.grouped or outcome
     leaders = {(trial.strategy_role, trial.learner): trial for trial in reversed(own)}
     chosen = [trials[choices.best], trials[choices.practical_best], *_best_tail(own)]
+    # A yardstick with settings of its own stays as well tuned as it was.
+    tuned = [trial for trial in own if trial.learner_role == Role.BASELINE and trial.maximise]
     starts = [
-        *map(Candidate.of, chosen),
+        *map(Candidate.of, [*chosen, *tuned[:1]]),
         *(near for trial in (chosen[0], chosen[-1]) for near in _neighbours(trial, plan, registry)),
         *map(Candidate.of, [*own[: budget // 4], *ranked(leaders.values())]),
     ]

@@ -12,7 +12,7 @@ class Scoring(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
-    task: Literal["rating"] | None = None
+    task: Literal["rating", "ranking"] | None = None
     objective: str | None = None
     split: Literal["kfold", "time"] | None = None
     folds: int | None = Field(None, ge=2, le=100)
@@ -20,6 +20,10 @@ class Scoring(BaseModel):
     seed: int = Field(0, ge=0, lt=2**32)
     tail: int | None = Field(None, ge=1)
     top_n: int | None = Field(None, ge=1, le=1_000)
+    liked: float | None = Field(None, allow_inf_nan=False)
+    seen: Literal["drop", "keep"] = "drop"
+    search_users: int | None = Field(None, ge=1)
+    """The most users whose lists are scored in each fold or window. The holdout scores all."""
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,7 @@ def choose_protocol(
     searches_by_time: bool = False,
     counts_all_rows: bool = True,
     searching: bool = True,
+    default_folds: int = FOLDS,
 ) -> Protocol:
     """Split by time as far as the settings or the task ask for it, and the times allow it.
 
@@ -35,7 +36,7 @@ def choose_protocol(
     given = data.given_test is not None
     at_random = Protocol(
         seed=scoring.seed,
-        folds=scoring.folds or FOLDS,
+        folds=scoring.folds or default_folds,
         holdout="given" if given else "random" if scoring.holdout else None,
         holdout_share=0.0 if given else scoring.holdout,
         tail=scoring.tail,
@@ -43,7 +44,7 @@ def choose_protocol(
     )
     if not searching:
         return replace(at_random, folds=0)
-    windowed = scoring.split == "time" or searches_by_time
+    windowed = scoring.split == "time" or (searches_by_time and not is_interleaved(data))
     if scoring.split == "kfold" or not (windowed or at_random.holdout == "random"):
         return at_random
     try:
@@ -54,6 +55,16 @@ def choose_protocol(
                 f"--split time is not possible, as {cause}. --split kfold splits at random."
             ) from None
         return replace(at_random, why_random=None if data.times is None else str(cause))
+
+
+def is_interleaved(data: Ratings) -> bool:
+    """Whether a test file's times show that it was drawn from among the training rows."""
+    if data.given_test is None or data.times is None:
+        return False
+    trained, tested = (
+        data.times[rows & ~np.isnan(data.times)] for rows in (~data.given_test, data.given_test)
+    )
+    return bool(len(trained) and len(tested) and np.median(tested) < np.quantile(trained, 0.75))
 
 
 def _by_time(protocol: Protocol, times: Floats | None, windows: int) -> Protocol:

@@ -16,6 +16,7 @@ from ltlab.data import Ratings, before, between, fingerprint
 from ltlab.errors import LtlabError
 from ltlab.hashing import derive_seed, digest, stratified_folds
 from ltlab.settings.scoring import Protocol
+from ltlab.splits.choosing import is_interleaved
 from ltlab.splits.popularity import Popularity
 from ltlab.splits.split import Split, final_seed, open_to_newcomers
 from ltlab.splits.subsets import compact, take
@@ -84,8 +85,18 @@ class Splits:
 
     @cached_property
     def profile(self) -> Profile:
-        counts = self.search[0].train.item_counts
-        return Profile(counts[counts > 0])
+        train = self.search[0].train
+        counts, days = train.item_counts, 0.0
+        if self.protocol.windows and train.times is not None:
+            days = float(np.ptp(np.nanquantile(train.times, (0.01, 0.99)))) / 86_400
+        return Profile(counts[counts > 0], days, self.data.explicit)
+
+    @property
+    def tests_later_rows(self) -> bool:
+        """Whether the last test, the holdout if there is one, is on rows after those trained on."""
+        if self.protocol.holdout == "given":
+            return self.data.times is not None and not is_interleaved(self.data)
+        return self.protocol.holdout == "time" or bool(self.protocol.windows)
 
     @cached_property
     def _held(self) -> Bools:

@@ -103,6 +103,8 @@ class Holdout(Standings):
     split: str
     """`time`, `random` or `given`."""
     ratings: int
+    frontier: list[Finalist] = field(default_factory=list)
+    """In a ranking, trials that trade the objective for tail recall in the search; best first."""
 
 
 @dataclass(frozen=True)

@@ -76,7 +76,10 @@ def _choices(choices: Choices, trials: list[Json]) -> Json:
 
 def _holdout(holdout: Holdout) -> Json:
     gains = {part: tests_json(tests) for part, tests in holdout.gains.items()}
-    return _standings(holdout) | {"gains": gains}
+    return _standings(holdout) | {
+        "gains": gains,
+        "frontier": list(map(_finalist, holdout.frontier)),
+    }
 
 
 def _standings(standings: Standings) -> Json:

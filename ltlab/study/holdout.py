@@ -8,15 +8,18 @@ from ltlab.engine.candidate import Candidate
 from ltlab.store import Record, Trial
 from ltlab.store.outcome import Choices, Finalist, Holdout, TopN
 from ltlab.store.trial import ranked
-from ltlab.tasks.evaluator import Evaluator
-from ltlab.tasks.rating.lists import list_metrics
-from ltlab.tasks.task import Evaluation
+from ltlab.tasks.evaluator import Evaluator, Timed
+from ltlab.tasks.ranking.task import RankingTask, default_ranking
+from ltlab.errors import LtlabError
+from ltlab.splits import Split
+from ltlab.tasks.task import Evaluation, Task
 from ltlab.workers.pool import Workers
 from ltlab.workers.worker import TaskFailed
 
 REFERENCES = ("best", "ei", "grouped_ei", "baseline")
 """The roles that every finalist is tested against."""
 Entrants = list[tuple[Finalist, Candidate]]
+Scored = list[tuple[Finalist, Evaluation | None]]
 
 
 def finalists(
@@ -52,54 +55,91 @@ def finalists(
     return list(found.values())
 
 
+def along(frontier: Sequence[Trial]) -> Entrants:
+    return [
+        (Finalist(["frontier"], one.number, one.label, one.model_key), Candidate.of(one))
+        for one in frontier
+    ]
+
+
 def score_holdout(
-    entrants: Entrants, evaluator: Evaluator, workers: Workers, record: Record
+    entrants: Entrants, frontier: Entrants, evaluator: Evaluator, workers: Workers, record: Record
 ) -> Holdout | None:
     """Each finalist's measures and paired tests. Their per-item results go into the record."""
     if not (split := evaluator.splits.holdout):
         return None
-    rows = []
-    evaluations: dict[str, Evaluation] = {}
-    for finalist, candidate, reply in _run_each(entrants, workers, Evaluator.test, split.name):
-        if finalist.error is None:
-            evaluation = evaluator.joined(candidate, [split], [reply])
-            evaluations |= dict.fromkeys(finalist.roles, evaluation)
+    scored = _evaluated([*entrants, *frontier], evaluator, workers, split)
+    for finalist, evaluation in scored[: len(entrants)]:
+        if evaluation:
             record.save_finalist(finalist, evaluation.tables)
-        rows.append(finalist)
+    rows, kind = _compared(scored), str(evaluator.splits.protocol.holdout)
+    return Holdout(rows[: len(entrants)], kind, len(split.test), rows[len(entrants) :])
 
-    def tested(finalist: Finalist) -> Finalist:
-        if not (own := evaluations.get(finalist.roles[0])):
-            return finalist
-        versus = {role: own.minus(evaluations[role]) for role in REFERENCES if role in evaluations}
+
+def score_lists(evaluator: Evaluator, workers: Workers) -> TopN | None:
+    """A rating study's lists, which are the default ranker's, beside the most popular items.
+
+    On the holdout, or on the first split of the search if there is none.
+    """
+    scoring, splits, registry = evaluator.task.scoring, evaluator.splits, evaluator.registry
+    if not scoring.top_n or isinstance(evaluator.task, RankingTask):
+        return None
+    task = RankingTask(scoring.model_copy(update={"task": RankingTask.name, "objective": "ndcg"}))
+    ranker = default_ranking(registry, splits.tests_later_rows)
+    roles = {"practical_best": ranker, "baseline": task.yardstick(registry, ranker.params)}
+    entrants = [
+        (Finalist([role], None, one.label(registry), one.model_key(registry)), one)
+        for role, one in roles.items()
+    ]
+    split = splits.holdout or splits.search[0]
+    scored = _evaluated(entrants, replace(evaluator, task=task), workers, split)
+    return TopN(_compared(scored), scoring.top_n, split.name)
+
+
+def _evaluated(entrants: Entrants, evaluator: Evaluator, workers: Workers, split: Split) -> Scored:
+    """Each distinct candidate runs once. One that fails has its error; the study still ends."""
+    task, registry = evaluator.task, evaluator.registry
+    batches: dict[object, dict[str, Candidate]] = {}
+    for _, one in entrants:
+        batches.setdefault(task.shared_work(one, registry), {})[one.key(registry)] = one
+    futures = [
+        workers.submit(place, _test_together, task, list(batch.values()), split.name)
+        for place, batch in enumerate(batches.values())
+    ]
+    ends: dict[str, Evaluation | Exception] = {}
+    for batch, future in zip(batches.values(), futures, strict=True):
+        if isinstance(reply := future.result(), TaskFailed):
+            ends |= dict.fromkeys(batch, reply)
+            continue
+        if isinstance(reply, Exception):
+            raise reply
+        for (key, candidate), timed in zip(batch.items(), reply, strict=True):
+            try:
+                ends[key] = evaluator.joined(candidate, [split], [timed])
+            except LtlabError as error:
+                ends[key] = error
+    return [
+        (replace(finalist, error=str(end)), None)
+        if isinstance(end := ends[candidate.key(registry)], Exception)
+        else (finalist, end)
+        for finalist, candidate in entrants
+    ]
+
+
+def _test_together(
+    evaluator: Evaluator, task: Task, candidates: list[Candidate], split: str
+) -> list[Timed]:
+    return replace(evaluator, task=task).test_together(candidates, split)
+
+
+def _compared(scored: Scored) -> list[Finalist]:
+    """The finalists with their measures, each tested against those in the reference roles."""
+    by_role = {role: own for finalist, own in scored if own for role in finalist.roles}
+
+    def tested(finalist: Finalist, own: Evaluation) -> Finalist:
+        versus = {role: own.minus(by_role[role]) for role in REFERENCES if role in by_role}
         # The clock is no result, and would make two runs of one study differ.
         metrics = {key: value for key, value in own.metrics.items() if key != "seconds"}
         return replace(finalist, metrics=metrics, versus=versus)
 
-    kind = str(evaluator.splits.protocol.holdout)
-    return Holdout(list(map(tested, rows)), kind, len(split.test))
-
-
-def score_lists(entrants: Entrants, evaluator: Evaluator, workers: Workers, n: int) -> TopN:
-    """On the holdout, or on the first split of the search if there is none."""
-    split = evaluator.splits.holdout or evaluator.splits.search[0]
-    rows = [
-        finalist if finalist.error else replace(finalist, metrics=metrics)
-        for finalist, _, metrics in _run_each(entrants, workers, list_metrics, split.name, n)
-    ]
-    return TopN(rows, n, split.name)
-
-
-def _run_each(
-    entrants: Entrants, workers: Workers, function: Callable[..., Any], *arguments: Any
-) -> Iterator[tuple[Finalist, Candidate, Any]]:
-    """A finalist that fails comes back with its error; the study still ends."""
-    futures = [
-        workers.submit(place, function, candidate, *arguments)
-        for place, (_, candidate) in enumerate(entrants)
-    ]
-    for (finalist, candidate), future in zip(entrants, futures, strict=True):
-        if isinstance(reply := future.result(), TaskFailed):
-            finalist = replace(finalist, error=str(reply))
-        elif isinstance(reply, Exception):
-            raise reply
-        yield finalist, candidate, reply
+    return [tested(finalist, own) if own else finalist for finalist, own in scored]

@@ -1,6 +1,6 @@
 """Starting a round, or reopening one. Everything is checked before anything is stored."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 from uuid import uuid4
@@ -21,6 +21,7 @@ from ltlab.store.record import start_record
 from ltlab.store.setup import DataFacts, Servers, Setup, State
 from ltlab.study.reading import load_checked, read_new
 from ltlab.tasks.evaluator import Evaluator
+from ltlab.tasks.known import asked_task
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,8 @@ def first_round(config: StudyConfig, registry: Registry) -> Draft:
     # The data decides the task, but a misspelt name need not wait for it to be read.
     for key, value in config.set.items():
         check_value(registry, key, value)
+    task = asked_task(config, config.learner or [], registry)
+    config = config.model_copy(update={"task": task})
     return _draft(config, load_checked(config.data, config.data_options, config.task), registry)
 
 
@@ -100,11 +103,14 @@ def _draft(
     config: StudyConfig, data: Ratings, registry: Registry, earlier: Record | None = None
 ) -> Draft:
     evaluator = Evaluator.of(data, config, registry)
-    task = evaluator.task
+    defaults = evaluator.task.study_defaults(evaluator.splits)
+    open_ones = {key: one for key, one in defaults.items() if getattr(config, key) is None}
+    task = type(evaluator.task)(evaluator.task.scoring.model_copy(update=open_ones))
+    evaluator = replace(evaluator, task=task)
     if (rule := config.rule or task.measures.rules[0]) not in task.measures.rules:
         raise unknown(f"{task.name} rule", rule, task.measures.rules)
     config = config.model_copy(update=dict(task.scoring) | {"rule": rule})
-    planner = Planner(config, registry, task)
+    planner = Planner(config, registry, task, task.fixed(evaluator.splits))
     plan = planner.plan(evaluator.splits.profile)
     _ = evaluator.splits.holdout  # One that cannot be made stops the study now, not at its end.
     budget = config.trials or plan.default_budget

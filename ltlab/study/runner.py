@@ -9,6 +9,7 @@ from typing import Any
 
 from ltlab.data import summary_lines
 from ltlab.engine.candidate import Candidate
+from ltlab.errors import LtlabError
 from ltlab.search.proposals import Proposer, describe
 from ltlab.search.warm_start import what_moved
 from ltlab.store import Origin, Record, Status, Trial
@@ -64,7 +65,8 @@ class Runner:
 
     def search(self, deadline: float | None) -> bool:
         """Spend the budget. Returns False if the deadline came first."""
-        proposer = Proposer(self.record.plan, self.config, self.registry, self.budget)
+        judge = self.evaluator.task.judge(self.record)
+        proposer = Proposer(self.record.plan, self.config, self.registry, self.budget, judge)
         running: deque[_Running] = deque()
         while True:
             self.announce("Searching")
@@ -100,11 +102,11 @@ class Runner:
         self.announce("Scoring the holdout")
         contests = {"": outcome, "grouped_": outcome.grouped}
         entrants = holdout.finalists(self.ended, contests, evaluator, self.record.plan.fixed)
-        top_n = self.config.top_n
+        frontier = holdout.along(judge.frontier(ranked(self.ended)))
         return replace(
             outcome,
-            holdout=holdout.score_holdout(entrants, evaluator, self.workers, self.record),
-            top_n=holdout.score_lists(entrants, evaluator, self.workers, top_n) if top_n else None,
+            holdout=holdout.score_holdout(entrants, frontier, evaluator, self.workers, self.record),
+            top_n=holdout.score_lists(evaluator, self.workers),
             moved=what_moved(self.record, self.ended),
         )
 
@@ -160,4 +162,7 @@ class Runner:
                 raise reply
             replies.append(reply)
         splits = self.evaluator.splits.search
-        return self.evaluator.joined(Candidate.of(entry.trial), splits, replies)
+        try:
+            return self.evaluator.joined(Candidate.of(entry.trial), splits, replies)
+        except LtlabError as error:
+            raise TaskFailed(str(error)) from None

@@ -46,7 +46,12 @@ class Evaluator:
         """
         task = task_of(scoring, data)
         protocol = protocol or choose_protocol(
-            data, scoring, task.searches_by_time, task.counts_all_rows, searching
+            data,
+            scoring,
+            task.searches_by_time,
+            task.counts_all_rows,
+            searching,
+            task.default_folds,
         )
         return cls(task, Splits(data, protocol), registry)
 
@@ -58,6 +63,13 @@ class Evaluator:
         started = time.perf_counter()
         result = self.task.test(candidate, self.splits[split], self.registry)
         return Timed(result, time.perf_counter() - started)
+
+    def test_together(self, candidates: Sequence[Candidate], split: str) -> list[Timed]:
+        """As `test`, for candidates that share work. Each is charged an equal part of the time."""
+        started = time.perf_counter()
+        results = self.task.test_together(candidates, self.splits[split], self.registry)
+        seconds = (time.perf_counter() - started) / len(results)
+        return [Timed(result, seconds) for result in results]
 
     def joined(
         self, candidate: Candidate, splits: Sequence[Split], timed: Sequence[Timed]

@@ -52,6 +52,7 @@ class Measures:
 
 
 ERRORS = ("rmse", "mae", "item_rmse", "item_mae")
+LIST_MEASURES = ("ndcg", "recall", "precision", "hit_rate", "mrr")
 MEASURES = {
     "rating": Measures(
         names=ERRORS,
@@ -62,6 +63,16 @@ MEASURES = {
         headline="rmse",
         unit="items",
         yardstick="the bias model",
+    ),
+    "ranking": Measures(
+        names=LIST_MEASURES,
+        by_popularity=("recall",),
+        objectives=("ndcg", "recall"),
+        maximise=True,
+        rules=("tail",),
+        headline="ndcg",
+        unit="users",
+        yardstick="the most popular items",
     ),
 }
 

@@ -20,6 +20,7 @@ from ltlab.store.outcome import Comparison, Verdict
 from ltlab.tasks.measures import Measures, measures_of
 from ltlab.tasks.tested import Tested
 
+LIST_LENGTH = 10
 KEPT_BYTES = 384 << 20
 """A grid's thousands of tests read the same few columns again and again."""
 
@@ -38,6 +39,9 @@ class Evaluation(ABC):
     seconds: float
     baseline: "Evaluation | None" = field(default=None, init=False)
     """The task's yardstick on the same rows, where it was asked for."""
+
+    def __post_init__(self) -> None:  # noqa: B027
+        """A task may refuse results that leave nothing to measure."""
 
     def __repr__(self) -> str:
         headline = self.task.measures.headline
@@ -80,6 +84,9 @@ class Evaluation(ABC):
 class Judge(ABC):
     """Tests and chooses among the trials of one round. It needs only the record."""
 
+    guides_search: ClassVar[bool] = False
+    """Whether the search's last trials start from the practical best so far."""
+
     def __init__(self, record: Record) -> None:
         self.record = record
         self.measures = measures_of(record.config.task)
@@ -113,6 +120,10 @@ class Judge(ABC):
         """A candidate that a rule needs to have been tried, and that was not."""
         return None
 
+    def frontier(self, entrants: Sequence[Trial]) -> list[Trial]:
+        """The trials that show, on the holdout, what more tail costs."""
+        return []
+
 
 class Task(ABC):
     """How a candidate is fitted, tested and judged. Workers get a copy."""
@@ -122,6 +133,7 @@ class Task(ABC):
     """The kind of component that a candidate's `learner` names."""
     default_learner: ClassVar[str]
     """For an evaluation that names none."""
+    default_folds: ClassVar[int] = 10
     searches_by_time: ClassVar[bool]
     """Whether data with times is searched on rolling windows by default."""
     counts_all_rows: ClassVar[bool]
@@ -135,6 +147,27 @@ class Task(ABC):
     @property
     def measures(self) -> Measures:
         return measures_of(self.name)
+
+    @property
+    def list_length(self) -> int:
+        return self.scoring.top_n or LIST_LENGTH
+
+    def fixed(self, splits: Splits) -> dict[str, Any]:
+        """Parameters that follow from how the data is split, unless the user sets them."""
+        return {}
+
+    def study_defaults(self, splits: Splits) -> dict[str, Any]:
+        """Values for the settings that a study leaves as None."""
+        return {}
+
+    def shared_work(self, candidate: Candidate, registry: Registry) -> object:
+        """Equal for candidates that are quicker to test together."""
+        return candidate.key(registry)
+
+    def test_together(
+        self, candidates: Sequence[Candidate], split: Split, registry: Registry
+    ) -> list[Any]:
+        return [self.test(candidate, split, registry) for candidate in candidates]
 
     def yardstick(self, registry: Registry, fixed: Mapping[str, Any]) -> Candidate:
         """The simplest alternative, which every result stands beside."""

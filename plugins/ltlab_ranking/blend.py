@@ -1,6 +1,7 @@
 """A weighted sum of rankers and of recent popularity."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -10,6 +11,7 @@ from ltlab.plugin import (
     Components,
     Floats,
     Fold,
+    Profile,
     Ranker,
     Scorer,
     State,
@@ -25,6 +27,7 @@ from ltlab_ranking.neighbours import Neighbourhoods
 
 MOST_SCORING_COST = 4e6
 """A ranker that needs more for each user is left out, unless all do."""
+MANY = 2_000_000
 MERGED = -1
 """In place of a ranker's number: the item weights of several, added up."""
 
@@ -60,6 +63,12 @@ class Blend(Ranker):
     searched_by_default = True
 
     rankers: tuple[Ranker, ...] = param(("ease", "svd", "rp3"), "The rankers to mix", min_length=1)
+
+    @classmethod
+    def first_tries(cls, profile: Profile) -> list[dict[str, Any]]:
+        """Its first ranker's penalty matters most, so also a weaker and a stronger one."""
+        others = [{"ease.dropout": 0.3, "ease.ridge": 30.0}, {"ease.dropout": 3.0}]
+        return [{}, *others] if profile.ratings + 20 * profile.items < MANY else [{}]
 
     def fit(self, fold: Fold) -> Mixture:
         mixing = self._mixing(fold)

@@ -51,6 +51,10 @@ class Popular(Ranker):
     def first_tries(cls, profile: Profile) -> list[dict[str, Any]]:
         return [{"days": days} for days in half_lives(profile.days)]
 
+    @property
+    def ignores_grouping(self) -> bool:
+        return True
+
     def fit(self, fold: Fold) -> Counts:
         return Counts(recent_counts(fold, self.days).astype(np.float32))
 

@@ -1,6 +1,6 @@
 """From any ranker's scores to top-N lists: borrowing, recency and the popularity exponent."""
 
-from ltlab.engine.lists.fitting import fit_ranker, fit_recommender, training_lists
+from ltlab.engine.lists.fitting import as_ranked, fit_ranker, fit_recommender, training_lists
 from ltlab.engine.lists.histories import Histories, interactions
 from ltlab.engine.lists.recommender import Reasons, Recommender
 from ltlab.engine.lists.selection import NO_ITEM, TopLists, best_unseen
@@ -14,6 +14,7 @@ __all__ = [
     "Reasons",
     "Recommender",
     "TopLists",
+    "as_ranked",
     "best_unseen",
     "fit_ranker",
     "fit_recommender",

@@ -1,17 +1,19 @@
 """Fitting a recommender to a fold, with the ranker's work shared between list settings."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
 from ltlab.arrays import Bools, Ints
+from ltlab.contract.cache import Cache
 from ltlab.contract.fold import Fold
 from ltlab.contract.grouping import NO_GROUP, Strategy
 from ltlab.contract.ranker import Ranker, Scorer
 from ltlab.engine.lists.borrowing import Lenders
 from ltlab.engine.lists.histories import Histories
 from ltlab.engine.lists.recommender import Recommender
-from ltlab.engine.lists.selection import Tiles, TopLists
+from ltlab.engine.lists.selection import TILE, Tiles, TopLists
 from ltlab.engine.lists.settings import Lists
 from ltlab.engine.lists.weights import item_weights
 from ltlab.engine.memory import require_memory
@@ -41,8 +43,8 @@ def fit_recommender(
 ) -> Recommender:
     """A ranker with borrowing under `strategy`, or with none."""
     lists = lists or Lists()
-    fold = _as_ranked(fold, lists)
-    borrows = strategy is not None and lists.borrow > 0
+    fold = as_ranked(fold, lists)
+    borrows = lists.borrow > 0 and not ranker.ignores_grouping
     lenders = Lenders.of(fold, strategy) if strategy and borrows else Lenders.none(fold.n_items)
     scorer = fit_ranker(fold, ranker)
     settings = lists.over(ranker.advice(fold.for_component(ranker)))
@@ -64,23 +66,37 @@ def fit_recommender(
 
 
 def training_lists(
-    fold: Fold, recommender: Recommender, lists: Lists, users: Ints, count: int
-) -> TopLists:
-    """Lists from the training rows of `users`. The ranker's scores are kept, if they are few."""
-    fold = _as_ranked(fold, lists)
-    histories = Histories.of(fold)[users]
-    if len(users) * fold.n_items > MOST_REMEMBERED_SCORES:
-        return recommender.lists(histories, count)
-    key = recommender.ranker, recommender.history_days, users.tobytes()
+    folds: Sequence[Fold], recommenders: Sequence[Recommender], users: Ints, count: int
+) -> list[TopLists]:
+    """Each recommender's lists for `users`, from their rows in its fold, then one for a new user.
 
-    def memo(first: int, score: Callable[[], Tiles]) -> Tiles:
-        return fold.for_component(training_lists).cached((key, first), score)
+    Recommenders with the same ranker share its scores. If those are few, later calls do too.
+    """
+    size = max(MOST_REMEMBERED_SCORES // folds[0].n_items // TILE, 1) * TILE
+    parts: list[list[TopLists]] = [[] for _ in folds]
+    for first in range(0, len(users), size):
+        some, passing = users[first : first + size], Cache(2**40)
+        for fold, recommender, found in zip(folds, recommenders, parts, strict=True):
+            remember = fold.for_component(training_lists).cached
+            key = recommender.ranker, recommender.history_days, fold.times is None, some.tobytes()
+            memo = partial(_memo, remember if len(users) <= size else passing.get, key)
+            found.append(recommender.lists(Histories.of(fold)[some], count, memo=memo))
+    nobody = Histories(np.zeros(2, np.int64), np.zeros(0, np.int32), None)
+    return [
+        TopLists(*map(np.concatenate, zip(*found, recommender.lists(nobody, count), strict=True)))
+        for recommender, found in zip(recommenders, parts, strict=True)
+    ]
 
-    return recommender.lists(histories, count, memo=memo)
 
-
-def _as_ranked(fold: Fold, lists: Lists) -> Fold:
+def as_ranked(fold: Fold, lists: Lists) -> Fold:
+    """The fold as rankers and strategies see it under these settings."""
     return fold.plain() if lists.times else fold.plain().without_times()
+
+
+def _memo(
+    remember: Callable[..., Tiles], key: object, first: int, score: Callable[[], Tiles]
+) -> Tiles:
+    return remember((key, first), score)
 
 
 def _described(fold: Fold) -> Bools:

@@ -16,8 +16,16 @@ def _has_trend(values: Mapping[str, Any]) -> bool:
     return values["times"] and values["trend"] != 0
 
 
+def _share(data: Profile, part: int) -> float:
+    return float(f"{data.days / part:.2g}")
+
+
+def _trend_days(data: Profile) -> Search | None:
+    return Range(_share(data, 300), _share(data, 5), log=True) if data.days else None
+
+
 def _history_days(data: Profile) -> Search | None:
-    lives = (0.0, *(float(f"{data.days / part:.2g}") for part in (3, 10, 30, 100)))
+    lives = (0.0, *(_share(data, part) for part in (3, 10, 30, 100)))
     return Choice(lives) if data.days else None
 
 
@@ -37,14 +45,14 @@ class Lists(Parameters):
         "Scores are divided by the item's popularity to this power",
         ge=-2,
         le=2,
-        search=Range(-0.1, 0.6),
+        search=Range(-0.2, 0.6),
     )
     approval: float | None = param(
         None,
         "Scores are multiplied by the item's share of good ratings to this power",
         ge=0,
         le=8,
-        search=lambda data: Range(0.0, 1.5) if data.explicit else None,
+        search=lambda data: Range(0.0, 2.0) if data.explicit else None,
     )
     times: bool = param(True, "Whether the ranker and the lists may use times")
     history_days: float | None = param(
@@ -59,14 +67,14 @@ class Lists(Parameters):
         "Scores are multiplied by the item's share of recent interactions to this power",
         ge=0,
         le=4,
-        search=lambda data: Range(0.0, 1.2) if data.days else None,
+        search=lambda data: Range(0.0, 1.3) if data.days else None,
         when=_uses_times,
     )
     trend_days: float | None = param(
         None,
         "The half-life of an interaction in that share",
         gt=0,
-        search=lambda data: Range(data.days / 300, data.days / 5, log=True) if data.days else None,
+        search=_trend_days,
         when=_has_trend,
     )
 

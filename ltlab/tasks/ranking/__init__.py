@@ -1,0 +1,1 @@
+"""The ranking task: which N items do we show this user?"""
