@@ -11,6 +11,7 @@ from ltlab.contract.params import Parameters
 from ltlab.data import Ratings
 from ltlab.engine.assignments import check_settings
 from ltlab.engine.candidate import Candidate
+from ltlab.engine.lists import Lists
 from ltlab.engine.registry import KINDS
 from ltlab.machine import job_count
 from ltlab.plugin import Component, Features, Registry, Strategy
@@ -19,7 +20,6 @@ from ltlab.settings.scoring import Scoring
 from ltlab.study.reading import load_checked
 from ltlab.tasks.evaluator import Evaluator
 from ltlab.tasks.known import asked_task
-from ltlab.engine.lists import Lists
 from ltlab.tasks.task import Evaluation
 
 Data: TypeAlias = str | Path | pd.DataFrame | Ratings

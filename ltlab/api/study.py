@@ -76,8 +76,14 @@ class Study:
         return summarise(self.record)
 
     def item_errors(self, trial: int | None = None) -> pd.DataFrame:
-        """Per-item errors of a trial; by default, of the practical best."""
+        """Per-item errors of a trial, or recall in a ranking; by default, of the practical best."""
         return self.record.results(self.trial(trial))
+
+    def user_results(self, trial: int | None = None) -> pd.DataFrame:
+        """Each user's measures in a ranking trial; by default, in the practical best."""
+        if self.record.config.task != "ranking":
+            raise LtlabError("Only a ranking study has results by user. See `item_errors`.")
+        return self.record.results(self.trial(trial), unit="users")
 
     def compare(self, *trials: int) -> pd.DataFrame:
         """Trials side by side, each tested against the first. By default, each strategy's best."""

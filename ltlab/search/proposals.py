@@ -10,12 +10,12 @@ from typing import Final
 from ltlab.engine.candidate import Candidate
 from ltlab.plugin import Component, Registry
 from ltlab.search.local import LocalSearch
-from ltlab.tasks.task import Judge
 from ltlab.search.sampling import Sampler
 from ltlab.settings.study import StudyConfig
 from ltlab.store import Origin, Trial
 from ltlab.store.plan import Plan
 from ltlab.store.trial import searched
+from ltlab.tasks.task import Judge
 
 WAIT: Final = "wait"
 """The next proposal needs the result of a trial that is still running."""

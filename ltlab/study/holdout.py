@@ -1,17 +1,17 @@
 """The final check of the chosen candidates, on rows that the search never saw."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from ltlab.engine.candidate import Candidate
+from ltlab.errors import LtlabError
+from ltlab.splits import Split
 from ltlab.store import Record, Trial
 from ltlab.store.outcome import Choices, Finalist, Holdout, TopN
 from ltlab.store.trial import ranked
 from ltlab.tasks.evaluator import Evaluator, Timed
 from ltlab.tasks.ranking.task import RankingTask, default_ranking
-from ltlab.errors import LtlabError
-from ltlab.splits import Split
 from ltlab.tasks.task import Evaluation, Task
 from ltlab.workers.pool import Workers
 from ltlab.workers.worker import TaskFailed

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from ltlab.data import Ratings
 from ltlab.engine.candidate import is_ranker
 from ltlab.engine.registry import Registry
-from ltlab.tasks.measures import measures_of
-from ltlab.tasks.ranking.task import RankingTask
 from ltlab.errors import LtlabError, unknown
 from ltlab.settings.scoring import Scoring
 from ltlab.store import Record
+from ltlab.tasks.measures import measures_of
+from ltlab.tasks.ranking.task import RankingTask
 from ltlab.tasks.rating.task import RatingTask
 from ltlab.tasks.task import Judge, Task
 

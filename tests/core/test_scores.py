@@ -1,13 +1,10 @@
-import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
 import ltlab
-from ltlab.data import Ratings
 from ltlab.engine.candidate import Candidate
 from ltlab.settings.scoring import Scoring
 from ltlab.tasks.evaluator import Evaluator
-from ltlab.tasks.rating.lists import list_metrics
 
 
 def test_metrics_follow_from_the_predictions(small):
@@ -50,17 +47,3 @@ def test_the_cache_changes_no_result_and_keeps_its_budget(small, registry):
         assert evaluator.splits.cache.size <= budget
     assert_array_equal(results[0], results[1])
     assert_array_equal(results[0], results[2])
-
-
-def test_top_n_metrics_by_hand(registry):
-    from dataclasses import replace
-
-    # The biases rank x above y above z. User a has seen only w, and is tested on y.
-    data = Ratings.from_columns(list("bbbba" + "a"), list("wxyzw" + "y"), [2, 5, 4, 1, 3, 5])
-    evaluator = Evaluator.of(
-        replace(data, given_test=data.positions == 5), Scoring(folds=2, tail=1), registry
-    )
-    candidate = Candidate.resolve(registry, "ei", "baseline")
-    found = list_metrics(evaluator, candidate, "holdout", 2)
-    expected = {"ndcg": 1 / np.log2(3), "coverage": 0.5, "tail_share": 0.5, "gini": 0.5, "users": 1}
-    assert found == pytest.approx(expected)

@@ -115,7 +115,7 @@ class RankingEvaluation(Evaluation):
         return pd.concat(tables, ignore_index=True)
 
     def minus(self, other: "RankingEvaluation") -> dict[str, Comparison]:
-        """Paired by user. Tail recall is paired by test pair, allowing for shared users and items."""
+        """Paired by user. Tail recall goes by test pair, allowing for shared users and items."""
         own, theirs = self.user_results, other.user_results
         clusters = repeated(own["user"])
         tests = {name: compare(own[name], theirs[name], *clusters) for name in ("ndcg", "recall")}

@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 
 from ltlab.arrays import Bools, Ints
-from ltlab.splits.popularity import bucket_limits, bucket_of
 from ltlab.contract.component import Role
 from ltlab.contract.fold import Fold
 from ltlab.contract.ranker import Ranker
 from ltlab.data.description import gini
 from ltlab.engine.candidate import Candidate, ungrouped
-from ltlab.engine.lists import NO_ITEM, Recommender, TopLists, training_lists
+from ltlab.engine.lists import NO_ITEM, TopLists, training_lists
 from ltlab.engine.pipeline import group_items
 from ltlab.engine.registry import Registry
 from ltlab.errors import LtlabError
 from ltlab.splits import Split, Splits
+from ltlab.splits.popularity import bucket_limits, bucket_of
 from ltlab.tasks.ranking.evaluation import Listed, RankingEvaluation
 from ltlab.tasks.ranking.rules import RankingJudge
 from ltlab.tasks.ranking.targets import Targets

@@ -1,16 +1,10 @@
-"""Top-N lists: their quality, and how much of the catalogue and the tail they show."""
+"""Lists in order of predicted rating."""
 
 import numpy as np
 
-from ltlab.arrays import Floats, Ints
-from ltlab.data.description import gini
-from ltlab.engine.candidate import Candidate
-from ltlab.hashing import mix
+from ltlab.arrays import Ints
 from ltlab.plugin import Pairs, Pipeline
-from ltlab.tasks.evaluator import Evaluator
 
-MOST_USERS = 1_000
-MOST_PAIRS = 20_000_000
 PAIRS_PER_CALL = 2_000_000
 
 
@@ -33,41 +27,3 @@ def top_items(pipeline: Pipeline, users: Ints, items: Ints, count: int) -> list[
             order = order[: count + len(seen)]
             lists.append(order[~np.isin(order, seen)][:count])
     return lists
-
-
-def list_metrics(
-    evaluator: Evaluator, candidate: Candidate, name: str, count: int
-) -> dict[str, float]:
-    """nDCG, coverage, tail share and Gini of top-`count` lists, on one fold.
-
-    Lists go to a seeded sample of the users with a test rating, and rank every rated item. A test
-    rating's gain is its value above the bottom of the scale, plus one.
-    """
-    split = evaluator.splits[name]
-    fold, (strategy, learner, _) = candidate.prepare(split, evaluator.registry)
-    pairs, tail = split.pairs, split.read_popularity().over(split.catalogues[1]).tail
-    items = np.flatnonzero(fold.popularity)
-    users = np.unique(pairs.users)
-    users = users[np.argsort(mix(fold.user_hashes[users], 1))]
-    users = users[: np.clip(MOST_PAIRS // len(items), 1, MOST_USERS)]
-    lists = top_items(Pipeline.fit(fold, strategy, learner), users, items, count)
-
-    tested_users, gains = pairs.users, np.maximum(split.test.values - fold.scale[0] + 1, 1)
-    quality = []
-    for user, listed in zip(users, lists, strict=True):
-        own = tested_users == user
-        gain_of = dict(zip(pairs.items[own].tolist(), gains[own], strict=True))
-        earned = _discounted(np.array([gain_of.get(item, 0.0) for item in listed.tolist()]))
-        quality.append(earned / _discounted(np.sort(gains[own])[::-1][:count]))
-    shown = np.bincount(np.concatenate(lists), minlength=fold.n_items)
-    return {
-        "ndcg": float(np.mean(quality)),
-        "coverage": float(np.mean(shown[items] > 0)),
-        "tail_share": float(shown[tail].sum() / max(shown.sum(), 1)),
-        "gini": gini(shown[items]),
-        "users": len(users),
-    }
-
-
-def _discounted(gains: Floats) -> float:
-    return float((gains / np.log2(np.arange(len(gains)) + 2)).sum())
