@@ -85,7 +85,7 @@ def run_round(record: Record, evaluator: Evaluator, resources: Resources, is_new
         runner.announce("Saving the model")
         trial = record.trial(outcome.practical_best)
         record.links.add({"model_uri": log_model(record, trial, tracker, evaluator.registry)})
-    if record.config.report:
+    if record.config.report and record.config.task == "rating":
         from ltlab.report import write_report
 
         runner.announce("Writing the report")
