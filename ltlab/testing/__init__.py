@@ -1,5 +1,7 @@
 """Contract tests for plugin authors. Subclass one in a test file, and set `component`."""
 
-from ltlab.testing.contracts import LearnerContract, SpaceContract, StrategyContract
+from ltlab.testing.groupings import SpaceContract, StrategyContract
+from ltlab.testing.learners import LearnerContract
+from ltlab.testing.rankers import RankerContract
 
-__all__ = ["LearnerContract", "SpaceContract", "StrategyContract"]
+__all__ = ["LearnerContract", "RankerContract", "SpaceContract", "StrategyContract"]
