@@ -7,6 +7,7 @@ from ltlab.errors import LtlabError
 
 if TYPE_CHECKING:
     from ltlab.api.basics import describe, evaluate, load, plugins
+    from ltlab.api.models import load_model
     from ltlab.api.scaffold import new_plugin
     from ltlab.api.study import Study, compare_studies, create_study, list_studies, open_study
     from ltlab.api.ui import ui
@@ -20,6 +21,7 @@ __all__ = [
     "evaluate",
     "list_studies",
     "load",
+    "load_model",
     "new_plugin",
     "open_study",
     "plugins",
@@ -30,7 +32,7 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     """Import on first use, lightest module first, so that `ltlab --help` loads no library."""
     if name in __all__:
-        for module in ("study", "scaffold", "ui", "basics"):
+        for module in ("study", "scaffold", "ui", "basics", "models"):
             if found := getattr(import_module(f"ltlab.api.{module}"), name, None):
                 return found
     raise AttributeError(f"module 'ltlab' has no attribute {name!r}")

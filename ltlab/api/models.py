@@ -1,32 +1,123 @@
-"""A study's model."""
+"""A study's model: fitted once, kept with the study, and exported from there."""
 
-import tempfile
+import shutil
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from ltlab.model import Recipe
-from ltlab.plugin import Registry
+import platformdirs
+
+from ltlab import model as models
+from ltlab.engine.candidate import Candidate
+from ltlab.errors import LtlabError
+from ltlab.model import Predictor, Recipe, save_model
+from ltlab.model.card import Card, require_packages
+from ltlab.model.recipe import LISTS, PREDICTIONS
+from ltlab.plugin import Component, Registry
+from ltlab.splits import Splits
 from ltlab.store import Record, Trial
+from ltlab.store.files import replacing
+from ltlab.tasks.ranking.task import default_ranking
 
-if TYPE_CHECKING:
-    from ltlab.tracking.runs import Tracker
+
+def load_model(folder: str | Path, components: Iterable[type[Component]] = ()) -> Predictor:
+    """The model in a folder that `Study.export` wrote, without MLflow."""
+    return models.load_model(Path(folder).expanduser(), Registry(components))
 
 
-def log_model(
-    record: Record, trial: Trial, tracker: "Tracker", registry: Registry, folder: Path | None = None
-) -> str | None:
-    """Save a trial's model, in `folder` too if one is given, and return its MLflow URI.
+def model_of(record: Record, trial: Trial, registry: Registry) -> Predictor:
+    """The model that the study keeps if it is this trial's, and otherwise a new fit."""
+    forget_pickles()
+    if not _is_kept(record, trial) and record.status == "finished" and _is_chosen(record, trial):
+        # An earlier release kept none. The store may be read-only, or in use.
+        with suppress(OSError, LtlabError), record.home.claim(record.name):
+            keep_model(record, trial, registry)
+    if _is_kept(record, trial):
+        with suppress(LtlabError):  # If it is damaged, the study still has all that made it.
+            return replace(models.load_model(_kept(record), registry), read_ratings=record.data)
+    return _unfitted(record, trial, registry)
 
-    None if it uses a component that is not installed, which no other process could load.
+
+def keep_model(record: Record, trial: Trial, registry: Registry) -> None:
+    """Fit the trial's model into the round's folder. Call it with the study's lock held.
+
+    A fit that fails costs the study nothing else: it fails again, aloud, when the model is used.
     """
-    from ltlab.model.pyfunc import save_model
+    forget_pickles()
+    if not _is_kept(record, trial):
+        with suppress(Exception), replacing(_kept(record)) as draft:
+            draft.mkdir()
+            save_model(_unfitted(record, trial, registry), draft)
 
-    names = {trial.strategy, trial.learner, *(key.split(".")[0] for key in trial.params)}
-    names |= {value for value in trial.params.values() if isinstance(value, str)}
-    if names & registry.uninstalled:
-        return None
-    packages = {"ltlab", *(registry.packages.get(name, "ltlab") for name in names)}
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = folder or Path(scratch, "model")
-        save_model(Recipe.of(record, trial), folder, packages)
-        return tracker.log_model(trial, folder)
+
+def export_model(record: Record, trial: Trial, registry: Registry, folder: Path) -> None:
+    """Write a trial's MLflow model into an empty folder, and check that it loads by itself."""
+    from ltlab.model.pyfunc import add_mlflow_files
+
+    if _is_kept(record, trial):
+        shutil.copytree(_kept(record), folder, dirs_exist_ok=True, copy_function=shutil.copyfile)
+    else:
+        save_model(_unfitted(record, trial, registry), folder)
+    require_packages(Card.read(folder).packages)
+    try:
+        models.load_model(folder, Registry() if registry.extra else registry)
+    except LtlabError as error:
+        raise LtlabError(
+            f"The model would not load in another process. {error} "
+            "A class that was passed in `components=` has to be installed as a plugin first."
+        ) from None
+    add_mlflow_files(folder)
+
+
+def write_model(record: Record, trial: Trial, registry: Registry, folder: Path) -> bool:
+    """As `export_model`, for the model that the study keeps. False if that cannot be done."""
+    if not _is_kept(record, trial):
+        return False
+    try:
+        export_model(record, trial, registry, folder)
+    except LtlabError:
+        return False
+    return True
+
+
+def forget_pickles() -> None:
+    """Release 0.1 cached fitted models, with their ratings, where deleting a study left them."""
+    shutil.rmtree(platformdirs.user_cache_path("ltlab") / "models", ignore_errors=True)
+
+
+def _kept(record: Record) -> Path:
+    return record.folder / "model"
+
+
+def _is_chosen(record: Record, trial: Trial) -> bool:
+    return record.outcome is not None and record.outcome.practical_best == trial.number
+
+
+def _is_kept(record: Record, trial: Trial) -> bool:
+    with suppress(OSError, LtlabError):
+        candidates = Card.read(_kept(record)).recipe.candidates
+        return candidates.get(PREDICTIONS, candidates[LISTS]) == Candidate.of(trial)
+    return False
+
+
+def _unfitted(record: Record, trial: Trial, registry: Registry) -> Predictor:
+    data, setup = record.data(), record.setup
+    candidates = {LISTS: Candidate.of(trial)}
+    if setup.config.task == "rating":
+        lists = default_ranking(registry, Splits(data, setup.protocol).tests_later_rows)
+        candidates = {PREDICTIONS: Candidate.of(trial), LISTS: lists}
+    recipe = Recipe(
+        candidates,
+        setup.config.seed,
+        growth=len(data) / setup.fold_ratings,
+        tail_limit=setup.tail_limit,
+        keeps_seen=setup.config.seen == "keep",
+        time_unit=data.origin.get("time_unit"),
+    )
+    try:
+        recipe.component_names(registry)
+    except LtlabError:
+        require_packages(setup.versions.keys() - {"python"})
+        raise
+    return Predictor.of(data, recipe, registry)

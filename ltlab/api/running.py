@@ -6,7 +6,8 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
-from ltlab.api.models import log_model
+from ltlab.api.models import keep_model, write_model
+from ltlab.drafts import draft_folder
 from ltlab.errors import LtlabError, StoreFailure
 from ltlab.machine import job_count
 from ltlab.store import Record, Trial
@@ -84,7 +85,10 @@ def run_round(record: Record, evaluator: Evaluator, resources: Resources, is_new
     if outcome:
         runner.announce("Saving the model")
         trial = record.trial(outcome.practical_best)
-        record.links.add({"model_uri": log_model(record, trial, tracker, evaluator.registry)})
+        keep_model(record, trial, evaluator.registry)
+        with draft_folder(record.folder) as folder:
+            is_saved = write_model(record, trial, evaluator.registry, folder)
+            record.links.add({"model_uri": tracker.log_model(trial, folder) if is_saved else None})
     if record.config.report and record.config.task == "rating":
         from ltlab.report import write_report
 

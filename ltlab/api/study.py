@@ -138,25 +138,24 @@ class Study:
         return publish_report(self.record, self._registry, self._tracker, output, export)
 
     def model(self, trial: int | None = None) -> Predictor:
-        """A trial's candidate, by default the practical best, refitted on all the ratings."""
-        from ltlab.model import Recipe
-        from ltlab.model.recall import fit_or_recall
+        """A trial's candidate, by default the practical best, fitted on all the data."""
+        from ltlab.api.models import model_of
 
-        return fit_or_recall(Recipe.of(self.record, self.trial(trial)), self._registry)
+        return model_of(self.record, self.trial(trial), self._registry)
 
     def export(self, folder: str | Path, trial: int | None = None) -> str:
-        """Save a trial as an MLflow model in a new folder, log it, and return its MLflow URI."""
-        from ltlab.api.models import log_model
+        """Save a trial as an MLflow model in a folder, log it, and return its MLflow URI."""
+        from ltlab.api.models import export_model
+        from ltlab.outputs import MODEL, Output
 
-        folder, chosen = Path(folder), self.trial(trial)
-        if folder.exists() and (folder.is_file() or any(folder.iterdir())):
-            raise LtlabError(f"{folder} already exists. Name a new folder for the model.")
-        if not (uri := log_model(self.record, chosen, self._tracker(), self._registry, folder)):
-            raise LtlabError("A saved model cannot load `components=`. Install them as a plugin.")
-        return uri
+        chosen, output = self.trial(trial), Output(folder, MODEL)
+        with output.writing() as draft:
+            export_model(self.record, chosen, self._registry, draft)
+        return self._tracker().log_model(chosen, output.path)
 
     def delete(self, tracking_uri: str | None = None, optuna_storage: str | None = None) -> None:
         """Remove every round, with its runs and artifacts, and free the name."""
+        from ltlab.api.models import forget_pickles
         from ltlab.tracking.databases import servers_of
         from ltlab.tracking.optuna_log import OptunaLog
         from ltlab.tracking.runs import Tracker
@@ -167,6 +166,7 @@ class Study:
                 Tracker(self.record, servers.tracking).delete()
                 optuna_log.delete()
             discard(self.record.study_folder)
+        forget_pickles()
 
     @cached_property
     def _registry(self) -> Registry:

@@ -30,7 +30,7 @@ def build_app() -> typer.Typer:
         "Find how the long tail of your ratings should borrow from similar items.\n\n"
         "Start with: ltlab study create first"
     )
-    for command in (basics.evaluate, models.predict, models.recommend, ui.ui):
+    for command in (basics.evaluate, models.predict, models.recommend, models.similar, ui.ui):
         app.command()(command)
     groups: dict[str, tuple[str, dict[str, Command]]] = {
         "study": ("Search candidates and choose one.", studies.COMMANDS),

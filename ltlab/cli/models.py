@@ -1,5 +1,7 @@
-"""`ltlab predict` and `ltlab recommend`."""
+"""`ltlab predict`, `ltlab recommend` and `ltlab similar`."""
 
+import csv
+import io
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,13 +12,20 @@ from ltlab.cli import terminal
 from ltlab.cli.flags import READING, Json, Name, Round, StorePath, TrialNumber, with_flags
 from ltlab.cli.terminal import note, print_frame, print_json, records, say
 from ltlab.errors import LtlabError
-from ltlab.outputs import PREDICTIONS, Output
+from ltlab.outputs import PREDICTIONS, RECOMMENDATIONS, SIMILAR_ITEMS, Output
 from ltlab.wording import some
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from ltlab.model import Explanation, Predictor
 
 SHOWN_ROWS = 10
+REASON_LISTS = ("because", "borrowed_from")
+
+Top = Annotated[int, typer.Option(metavar="N", min=1, help="How many items.")]
+Tail = Annotated[bool, typer.Option("--tail", help="Only items from the tail.")]
+OutputFile = Annotated[Path | None, typer.Option(metavar="FILE", help="CSV or Parquet.")]
 
 
 @with_flags({key: READING[key] for key in ("columns", "encoding", "dates", "sheet")})
@@ -39,7 +48,8 @@ def predict(
     """Score a file of pairs, or explain one prediction."""
     study = ltlab.open_study(name, store, round=round)
     if pairs is None and user is not None and item is not None and output is None:
-        return _show(_model(study, trial).explain(user, item), json)
+        model = _model(study, trial)
+        return _show(model.explain(user, item), model.predicts_ratings, json)
     if pairs is None or user is not None or item is not None:
         raise LtlabError("Give either --pairs FILE [--output FILE], or --user and --item.")
 
@@ -72,22 +82,98 @@ def predict(
 
 def recommend(
     name: Name,
-    user: Annotated[str, typer.Option(metavar="ID", help="Whom to recommend to.")],
-    top: Annotated[int, typer.Option(metavar="N", min=1, help="How many items.")] = 10,
-    tail: Annotated[bool, typer.Option("--tail", help="Only items from the tail.")] = False,
+    user: Annotated[str | None, typer.Option(metavar="ID", help="Whom to recommend to.")] = None,
+    all: Annotated[bool, typer.Option("--all", help="A list for every user.")] = False,
+    history: Annotated[
+        str | None, typer.Option(metavar="ITEM,ITEM", help="The items that a new visitor has.")
+    ] = None,
+    top: Top = 10,
+    tail: Tail = False,
+    by: Annotated[
+        str, typer.Option(metavar="score|rating", help="The ranker's score, or the prediction.")
+    ] = "score",
+    reasons: Annotated[bool, typer.Option("--reasons", help="Say why each is listed.")] = False,
+    output: OutputFile = None,
     trial: TrialNumber = None,
     round: Round = None,
     store: StorePath = None,
     json: Json = False,
 ) -> None:
-    """List a user's best unseen items."""
-    model = _model(ltlab.open_study(name, store, round=round), trial)
-    table = model.recommend(user, top, tail)
-    if user.strip() not in model.users.ids:
-        note([f"User {user!r} is unknown, so this is the list for a newcomer."])
-    if json:
+    """List the best unseen items for a user, for everyone, or for a history."""
+    study = ltlab.open_study(name, store, round=round)
+    target = Output(output, RECOMMENDATIONS, study.record.inputs()) if output else None
+    model = _model(study, trial)
+    table = model.recommend(user, top, tail, all=all, history=history, by=by, reasons=reasons)
+    if unknown := table.attrs.get("unknown_items"):
+        note([f"Left out {some(len(unknown), 'unknown item')}: {', '.join(unknown[:SHOWN_ROWS])}."])
+    if table["new_user"].any():
+        cause = f"User {user!r} is unknown" if history is None else "No item of it is known"
+        note([f"{cause}, so this is the list for a newcomer."])
+    if json and not target:
         return print_json({"user": user, "recommendations": records(table)})
-    print_frame(table)
+    if reasons and not (all or target):
+        return _show_reasons(table, model)
+    if reasons:
+        table = table.assign(**{key: table[key].map(_csv_line) for key in REASON_LISTS})
+    hidden = None if all else ["user", "new_user", "fallback"]
+    _deliver(table, target, json, hidden)
+
+
+def similar(
+    name: Name,
+    item: Annotated[str | None, typer.Option(metavar="ID", help="The item to match.")] = None,
+    all: Annotated[bool, typer.Option("--all", help="A list for every item.")] = False,
+    top: Top = 10,
+    tail: Tail = False,
+    output: OutputFile = None,
+    trial: TrialNumber = None,
+    round: Round = None,
+    store: StorePath = None,
+    json: Json = False,
+) -> None:
+    """List the items that go with an item, as on a product page."""
+    study = ltlab.open_study(name, store, round=round)
+    target = Output(output, SIMILAR_ITEMS, study.record.inputs()) if output else None
+    table = _model(study, trial).similar(item, top, tail, all=all)
+    if table.attrs.get("unknown_items"):
+        raise LtlabError(f"Study {name!r} has no item {item!r}.")
+    if json and not target:
+        return print_json({"item": item, "similar": records(table)})
+    _deliver(table, target, json, None if all else ["item"])
+
+
+def _deliver(
+    table: "pd.DataFrame", target: Output | None, json: bool, hidden: list[str] | None
+) -> None:
+    """To the file; or else as CSV, or as a table without the `hidden` columns if there are any."""
+    if target:
+        target.write_table(table)
+        note([f"Wrote {some(len(table), 'row')} to {target.path}."])
+        if json:
+            print_json({"output": str(target.path), "rows": len(table)})
+    elif hidden is None:
+        terminal.print_csv(table)
+    elif len(table):
+        print_frame(table.drop(columns=hidden, errors="ignore"))
+    else:
+        note(["No item qualifies."])
+
+
+def _csv_line(ids: list[str]) -> str:
+    """As `--history` takes a list."""
+    csv.writer(line := io.StringIO(), lineterminator="").writerow(ids)
+    return line.getvalue()
+
+
+def _show_reasons(table: "pd.DataFrame", model: "Predictor") -> None:
+    for row in records(table):
+        rating = f", predicted rating {row['prediction']:.2f}" if "prediction" in row else ""
+        say(f"{row['rank']}. {model.describe_item(row['item'])}", "bold")
+        say(f"   Score {row['score']:.4g}{rating}")
+        raised, lenders = ("; ".join(map(model.describe_item, row[key])) for key in REASON_LISTS)
+        say(f"   Because of {raised}" if raised else "   Listed for its popularity")
+        if lenders:
+            say(f"   Borrows {row['borrowed']:.2g} from its group, most from {lenders}")
 
 
 def _model(study: "ltlab.Study", trial: int | None) -> "Predictor":
@@ -96,13 +182,17 @@ def _model(study: "ltlab.Study", trial: int | None) -> "Predictor":
     return study.model(trial)
 
 
-def _show(found: "Explanation", json: bool) -> None:
+def _show(found: "Explanation", is_rating: bool, json: bool) -> None:
     if json:
         evidence = None if found.evidence is None else records(found.evidence)
         return print_json(vars(found) | {"group": records(found.group), "evidence": evidence})
     say(f"User {found.user}, item {found.item}{f': {found.title}' if found.title else ''}", "bold")
-    say(f"Predicted rating: {found.prediction:.2f}{' (a fallback)' if found.fallback else ''}")
-    say(f"Original rating:  {'none' if found.rating is None else f'{found.rating:g}'}")
+    fallback = " (a fallback)" if found.fallback else ""
+    if is_rating:
+        say(f"Predicted rating: {found.prediction:.2f}{fallback}")
+        say(f"Original rating:  {'none' if found.rating is None else f'{found.rating:g}'}")
+    else:
+        say(f"Score: {found.prediction:.4g}{fallback}")
     group = found.group
     say(f"\nIts group: {len(group):,} item(s) with {group['ratings'].sum():,} ratings", "bold")
     if len(group) > 1:

@@ -1,64 +1,97 @@
 """The MLflow form of a model. MLflow loads it by this module's name, so the name must last."""
 
-import json
-import tempfile
+import os
 import warnings
-from collections.abc import Iterable
-from importlib.metadata import PackageNotFoundError, distribution
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from ltlab.engine.registry import Registry
+from ltlab.errors import LtlabError
+from ltlab.machine import mlflow_environment
+from ltlab.model.card import CARD, Card
+from ltlab.model.ids import tidy
 from ltlab.model.predictor import Predictor
-from ltlab.model.recall import fit_or_recall
-from ltlab.model.recipe import Recipe
-from ltlab.plugin import Registry
-from ltlab.secrets import redact
+from ltlab.model.requirements import bundle
+from ltlab.model.storage import load_model
+
+LIST_OPTIONS = {"top": 10, "tail": False, "by": "score", "reasons": False}
 
 
-def save_model(recipe: Recipe, folder: Path, packages: Iterable[str]) -> None:
-    """Write a model that `mlflow.pyfunc.load_model` and `mlflow models serve` can run."""
-    from ltlab.tracking.runs import mlflow
+def add_mlflow_files(folder: Path) -> None:
+    """Make a saved model one that installs elsewhere, and that `mlflow models serve` can run."""
+    os.environ.update(mlflow_environment())
+    import mlflow
 
-    types = mlflow.types
-    inputs = [types.ColSpec("string", "user"), types.ColSpec("string", "item")]
-    outputs = [*inputs, types.ColSpec("double", "prediction"), types.ColSpec("boolean", "fallback")]
-    time = types.ColSpec(types.schema.AnyType(), "time", required=False)
-    # It warns that there is no input example; to check one it would have to fit the model.
-    with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
-        recipe.save(Path(scratch, "recipe"))
+    card, scratch = Card.read(folder), folder / ".mlflow"  # MLflow writes only into a new folder.
+    # It warns that there is no input example, which would have to be some user's data.
+    with warnings.catch_warnings(action="ignore"):
         mlflow.pyfunc.save_model(
-            str(folder),
+            str(scratch),
             loader_module=__name__,
-            data_path=str(Path(scratch, "recipe")),
-            signature=mlflow.models.ModelSignature(
-                types.Schema([*inputs, time]), types.Schema(outputs)
-            ),
-            pip_requirements=[line for name in sorted(packages) if (line := _requirement(name))],
+            signature=_signature(mlflow),
+            pip_requirements=bundle(card.packages, folder),
+            metadata={"holds_histories": card.holds_histories, "holds_ratings": card.holds_ratings},
         )
+    for file in list(scratch.iterdir()):
+        file.replace(folder / file.name)
+    scratch.rmdir()
+    (folder / "README.md").write_text(card.readme(), encoding="utf-8")
+
+
+def _signature(mlflow: Any) -> Any:
+    types, anything = mlflow.types, mlflow.types.schema.AnyType()
+    columns = {"user": "string", "item": "string", "time": anything, "history": anything}
+    kinds = {int: "long", bool: "boolean", str: "string"}
+    options = [types.ParamSpec(key, kinds[type(one)], one) for key, one in LIST_OPTIONS.items()]
+    return mlflow.models.ModelSignature(
+        types.Schema([types.ColSpec(kind, name, required=False) for name, kind in columns.items()]),
+        params=types.ParamSchema(options),
+    )
 
 
 class _Served:
-    def __init__(self, predictor: Predictor) -> None:
-        self.predictor = predictor
+    def __init__(self, model: Predictor) -> None:
+        self.model = model
 
-    def predict(self, pairs: pd.DataFrame, params: Any = None) -> pd.DataFrame:
-        return self.predictor.predict(pairs)
+    def predict(
+        self, records: pd.DataFrame, params: Mapping[str, Any] | None = None
+    ) -> pd.DataFrame:
+        """A prediction for each user and item, or a list for each user or history."""
+        if "item" in records and not (len(records) and records["item"].isna().all()):
+            if records["item"].isna().any() or (
+                "history" in records and records["history"].count()
+            ):
+                raise LtlabError("Ask for predictions and for lists in separate requests.")
+            return self.model.predict(records.drop(columns="history", errors="ignore"))
+        return self._lists(records, params or {})
+
+    def _lists(self, records: pd.DataFrame, options: Mapping[str, Any]) -> pd.DataFrame:
+        given = records.reindex(columns=["user", "history"]).reset_index(drop=True)
+        if given.isna().all(axis=1).any() or not len(given):
+            raise LtlabError("Each record needs a `user`, a `history`, or a `user` and an `item`.")
+        asking = given[["user"]].fillna("").map(tidy).rename_axis("record").reset_index()
+        visiting, tables = given["history"].notna(), []
+        if not visiting.all():
+            lists = self.model.recommend(asking["user"][~visiting].unique(), **options)
+            tables.append(asking[~visiting].merge(lists, on="user"))
+        if visiting.any():
+            lists = self.model.recommend(history=given["history"][visiting].to_dict(), **options)
+            lists["record"] = lists.pop("user").astype(int)
+            tables.append(asking[visiting].merge(lists, on="record"))
+        table = pd.concat(tables).sort_values(["record", "rank"], ignore_index=True)
+        if "title" in table:  # A missing one would be sent as NaN, which is not JSON.
+            table["title"] = table["title"].fillna("")
+        return table
 
 
-def _load_pyfunc(data_path: str) -> _Served:
-    return _Served(fit_or_recall(Recipe.open(Path(data_path)), Registry()))
-
-
-def _requirement(package: str) -> str | None:
-    """Where the package came from: its bare name might be a stranger's on an index."""
-    try:
-        installed = distribution(package)
-    except PackageNotFoundError:
-        return None
-    origin = json.loads(installed.read_text("direct_url.json") or "{}")
-    if not origin:
-        return f"{package}=={installed.version}"
-    url, vcs = redact(origin["url"]), origin.get("vcs_info")
-    return f"{package} @ {vcs['vcs']}+{url}@{vcs['commit_id']}" if vcs else f"{package} @ {url}"
+def _load_pyfunc(path: str) -> _Served:
+    model = load_model(Path(path), Registry())
+    # Whatever has to be fitted is fitted now, not in the first request. Format 1 serves no lists.
+    if Path(path, CARD).exists():
+        model.parts.fit()
+    else:
+        _ = model.parts.pipeline
+    return _Served(model)

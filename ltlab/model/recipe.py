@@ -1,52 +1,54 @@
-"""All that it takes to fit a model again, exactly. Saved models hold this, never a pickle."""
+"""All that it takes, apart from the data, to fit a model again exactly."""
 
-from dataclasses import asdict, dataclass
-from pathlib import Path
+from collections.abc import Iterator
+from dataclasses import dataclass
 
-from ltlab.data import Ratings, open_snapshot, save_snapshot
+from ltlab.contract.component import Component
+from ltlab.contract.learner import Learner
+from ltlab.contract.ranker import Ranker
+from ltlab.engine.building import Builder
 from ltlab.engine.candidate import Candidate
-from ltlab.machine import one_thread
-from ltlab.model.predictor import Predictor
-from ltlab.plugin import Pipeline, Registry
-from ltlab.splits import Training
-from ltlab.store import Record, Trial
-from ltlab.store.files import read_json, write_json
+from ltlab.engine.registry import Kind, Registry
+
+PREDICTIONS, LISTS = "predictions", "lists"
+"""The two parts of a model. One that was made for ranking has only the second."""
 
 
 @dataclass(frozen=True)
 class Recipe:
-    data: Ratings
-    candidate: Candidate
+    candidates: dict[str, Candidate]
+    """What fits each part."""
     seed: int
     growth: float
-    """How many times a fold's training ratings `data` holds; alpha and tier bounds grow by it."""
+    """How many times a searched fold's rows the data has. Alpha and tier bounds grow by it."""
     tail_limit: int
+    keeps_seen: bool = False
+    time_unit: str | None = None
+    """What a time that is a number counts, as in the training data."""
 
-    @classmethod
-    def of(cls, record: Record, trial: Trial) -> "Recipe":
-        data, config = record.data(), record.config
-        candidate = Candidate(trial.strategy, trial.learner, trial.params)
-        growth = len(data) / record.setup.fold_ratings
-        return cls(data, candidate, config.seed, growth, record.setup.tail_limit)
+    def learner(self, registry: Registry) -> Learner:
+        return self._build(PREDICTIONS, Learner, registry)
 
-    @classmethod
-    def open(cls, folder: Path) -> "Recipe":
-        stored = read_json(folder / "recipe.json")
-        stored["candidate"] = Candidate(**stored["candidate"])
-        return cls(open_snapshot(folder / "data"), **stored)
+    def ranker(self, registry: Registry) -> Ranker:
+        return self._build(LISTS, Ranker, registry)
 
-    def save(self, folder: Path) -> None:
-        folder.mkdir(parents=True)
-        save_snapshot(self.data, folder / "data")
-        write_json(folder / "recipe.json", self.settings())
+    def component_names(self, registry: Registry) -> set[str]:
+        """Of every component that fitting builds, however deeply it is named in another."""
+        built = [one for made in self.candidates.values() for one in made.components(registry)]
+        return {one.name for component in built for one in _with_members(component)}
 
-    def fit(self, registry: Registry) -> Predictor:
-        training = Training.on_all(self.data, self.seed, self.growth)
-        fold, (strategy, learner, _) = self.candidate.prepare(training, registry)
-        with one_thread():  # As in the study, and so that any machine gives the same model.
-            pipeline = Pipeline.fit(fold, strategy, learner)
-        return Predictor(pipeline, *training.catalogues, self.tail_limit)
+    def _build(self, part: str, kind: type[Kind], registry: Registry) -> Kind:
+        """Without the strategy, which a fitted model no longer needs."""
+        candidate = self.candidates[part]
+        found = registry.find(kind, candidate.learner)
+        return Builder(registry, candidate.params, growth=self.growth, ranking=part == LISTS).build(
+            found
+        )
 
-    def settings(self) -> dict[str, object]:
-        fields = {name: value for name, value in vars(self).items() if name != "data"}
-        return fields | {"candidate": asdict(self.candidate)}
+
+def _with_members(component: Component) -> Iterator[Component]:
+    yield component
+    for _, value in component:
+        for member in value if isinstance(value, tuple) else (value,):
+            if isinstance(member, Component):
+                yield from _with_members(member)

@@ -48,7 +48,9 @@ class Draft:
             config=self.config.storable(),
             protocol=splits.protocol,
             servers=servers.redacted(),
-            data=DataFacts(splits.fingerprint, *sizes, data.origin, summary_lines(data, sample=False)),
+            data=DataFacts(
+                splits.fingerprint, *sizes, data.origin, summary_lines(data, sample=False)
+            ),
             fold_ratings=splits.fold_ratings,
             tail_limit=splits.popularity.tail_limit,
             versions=versions(sorted(self.packages)),

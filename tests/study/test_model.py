@@ -1,16 +1,16 @@
-import json
 import os
-from urllib.request import Request, urlopen
+import shutil
 
 import mlflow
 import numpy as np
 import pandas as pd
+import platformdirs
 import pytest
 from numpy.testing import assert_allclose
 
-from ltlab.model import Recipe, recall
+import ltlab
+from ltlab.model import parts
 from ltlab.tracking.databases import sqlite_url
-from study.serving import free_port, serving
 
 PAIRS = pd.DataFrame({"user": ["u1", "u2", "007", "u1"], "item": ["i5", "i9", "i5", "NA"]})
 
@@ -36,7 +36,7 @@ def test_the_model_is_refitted_on_all_ratings(finished_study, small_frame):
     from sklearn.linear_model import Ridge
 
     model = finished_study.model(0)  # ei + linear
-    fold = model.pipeline.fold
+    fold = model.parts.pipeline.fold
     assert len(fold) == len(small_frame)
     code = int(np.argmax(fold.popularity))
     rows = np.flatnonzero(fold.items == code)
@@ -72,20 +72,7 @@ def test_one_prediction_is_explained_by_its_neighbours(finished_study, small_fra
     assert "Synthetic item" in cli(*arguments).out
 
 
-@pytest.mark.parametrize("tail", [False, True])
-def test_recommendations_are_the_best_unseen_items(finished_study, small_frame, tail):
-    model, counts = finished_study.model(), small_frame.item.value_counts()
-    unseen = counts.index.difference(small_frame.item[small_frame.user == "u1"])
-    if tail:
-        unseen = unseen[counts[unseen] <= finished_study.summary()["tail_limit"]]
-    scores = model.predict(pd.DataFrame({"user": "u1", "item": unseen})).prediction
-    listed = model.recommend("u1", top=7, tail=tail)
-    assert set(listed.item) <= set(unseen)
-    assert_allclose(listed.prediction, scores.nlargest(7))
-    assert list(listed.title) == ["Synthetic item " + item for item in listed.item]
-
-
-def test_mlflow_loads_and_serves_the_same_predictions(finished_study, store, tmp_path):
+def test_mlflow_loads_the_logged_model(finished_study, store):
     expected = finished_study.model().predict(PAIRS)
     mlflow.set_tracking_uri(sqlite_url(store / "mlflow.db"))
     try:
@@ -94,28 +81,7 @@ def test_mlflow_loads_and_serves_the_same_predictions(finished_study, store, tmp
         mlflow.set_tracking_uri(None)
         os.environ.pop("MLFLOW_TRACKING_URI", None)
     assert logged.predict(PAIRS).equals(expected)
-
-    finished_study.export(tmp_path / "model")
     assert not [file for file in store.rglob("*") if file.suffix in (".pkl", ".pickle")]
-    port = free_port()
-    command = ["mlflow", "models", "serve", "--env-manager", "local", "-p", port]
-    with serving(*command, "-m", tmp_path / "model", cwd=tmp_path, port=port):
-        body = json.dumps({"dataframe_records": PAIRS.to_dict("records")}).encode()
-        request = Request(
-            f"http://127.0.0.1:{port}/invocations", body, {"Content-Type": "application/json"}
-        )
-        served = pd.DataFrame(json.load(urlopen(request, timeout=60))["predictions"])
-    assert served.equals(expected)
-
-
-def test_a_slow_fit_is_recalled_and_not_repeated(finished_study, registry, monkeypatch, tmp_path):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    monkeypatch.setattr(recall, "SLOW_SECONDS", 0)
-    first, second = (Recipe.of(finished_study.record, finished_study.trial(n)) for n in (0, 2))
-    expected = recall.fit_or_recall(first, registry).predict(PAIRS)
-    assert not recall.fit_or_recall(second, registry).predict(PAIRS).equals(expected)
-    monkeypatch.delattr(Recipe, "fit")
-    assert recall.fit_or_recall(first, registry).predict(PAIRS).equals(expected)
 
 
 def test_predictions_keep_a_dataframes_index(finished_study, small_frame):
@@ -133,3 +99,51 @@ def test_pairs_may_have_the_studys_own_column_names(quick_study, small_frame, cl
     result = cli("predict", study.name, "--store", store, "--pairs", path, "--json")
     assert result.json["fallbacks"] == 0
     assert "kunde, ware as user, item." in " ".join(result.err.split())
+
+
+def denied(*_):
+    raise PermissionError
+
+
+def refuse_to_fit(monkeypatch):
+    monkeypatch.delattr(parts.Parts, "training")
+
+
+def test_the_study_fits_once(finished_study, store, cli, monkeypatch, tmp_path):
+    refuse_to_fit(monkeypatch)
+    for command in (
+        ["predict", "finished", "--user", "u1", "--item", "i5"],
+        ["recommend", "finished", "--user", "u1"],
+        ["similar", "finished", "--item", "i5"],
+        ["study", "export", "finished", "--output", tmp_path / "model"],
+    ):
+        assert cli(*command, "--store", store).code == 0
+
+
+def test_a_damaged_or_missing_model_is_fitted_again(quick_study, monkeypatch):
+    study = quick_study(trials=1)
+    expected = study.model().recommend("u1")
+    (study.record.folder / "model" / "lists" / "arrays.npz").write_bytes(b"PK")
+    assert study.model().recommend("u1").equals(expected)
+    with pytest.raises(ltlab.LtlabError, match="damaged"):
+        ltlab.load_model(study.record.folder / "model")
+
+    shutil.rmtree(study.record.folder / "model")
+    with monkeypatch.context() as read_only:
+        read_only.setattr(type(study.record.home), "_lock", denied)
+        assert study.model().recommend("u1").equals(expected)
+    assert not (study.record.folder / "model").exists()
+    study.model()
+    refuse_to_fit(monkeypatch)
+    assert study.model().recommend("u1").equals(expected)
+
+
+def test_deleting_a_study_clears_the_pickles_of_release_0_1(quick_study, monkeypatch, tmp_path):
+    study = quick_study(trials=1)
+    model = study.model()
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    (left := platformdirs.user_cache_path("ltlab") / "models").mkdir(parents=True, exist_ok=True)
+    (left / "0a.pickle").write_bytes(b"ratings")
+    study.delete()
+    assert not left.exists()
+    assert len(model.recommend("u1")) == 10

@@ -1,0 +1,195 @@
+"""Top-N lists and similar items, in the user's own ids."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ltlab.arrays import Bools, Ints
+from ltlab.contract.rows import Pairs
+from ltlab.data import Catalogue
+from ltlab.engine.lists import NO_ITEM, Histories, TopLists
+from ltlab.errors import LtlabError
+from ltlab.model.ids import Codes, History, Ids, Visitors, tidy_all, visitors_of
+from ltlab.model.parts import Parts
+from ltlab.model.recipe import PREDICTIONS
+from ltlab.model.scoring import lists_by_rating
+
+REASONS_SHOWN = 3
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ListMaker:
+    """The part of a model that recommends."""
+
+    parts: Parts
+    users: Catalogue
+    items: Catalogue
+
+    @property
+    def predicts_ratings(self) -> bool:
+        return PREDICTIONS in self.parts.recipe.candidates
+
+    @cached_property
+    def titles(self) -> Any:
+        """An array with each item's title, or None."""
+        table = self.items.attributes
+        return table["title"].array if table is not None and "title" in table else None
+
+    def recommend(
+        self,
+        user: Ids | None = None,
+        top: int = 10,
+        tail: bool = False,
+        *,
+        all: bool = False,
+        history: History | None = None,
+        by: str = "score",
+        reasons: bool = False,
+    ) -> pd.DataFrame:
+        """The best unseen items: `user`, `rank`, `item`, `score` and more, a row for each.
+
+        Args:
+            user: One id or many. An unknown one gets a newcomer's list, marked `new_user`.
+            tail: List only items from the study's tail.
+            all: In place of `user`, everyone with a history.
+            history: In place of `user`, the items that a visitor has. For many visitors, a dict
+                of such lists or a DataFrame of user, item and perhaps time. Items that the model
+                does not know are left out, and named in the result's `attrs["unknown_items"]`.
+            by: "rating" orders by the predicted rating alone.
+            reasons: Add the user's items that raised each score, and those it borrowed from.
+        """
+        self._check_order(by, reasons)
+        count, (codes, visitors) = _count(top), self._audience(user, all, history)
+        eligible = self._popularity <= self.parts.recipe.tail_limit if tail else None
+        if by == "rating":
+            rated = (self._popularity > 0) & (True if eligible is None else eligible)
+            found = lists_by_rating(self.parts.pipeline, codes, visitors.histories, count, rated)
+        else:
+            found = self.parts.recommender.lists(visitors.histories, count, eligible)
+
+        rows, ranks, items, scores = _rows_of(found)
+        columns = {"user": visitors.ids.take(rows), "rank": ranks}
+        columns |= self._listing(items) | {"score": scores}
+        if self.predicts_ratings:
+            predicted = self.parts.pipeline.predict(Pairs(codes[rows], items))
+            columns |= {"prediction": predicted.values, "fallback": predicted.fallback}
+        columns["new_user"] = (np.diff(visitors.histories.starts) == 0)[rows]
+        if reasons:
+            columns |= self._reasons(visitors.histories, found)
+        table = pd.DataFrame(columns, copy=False)
+        if visitors.unknown_items:
+            table.attrs["unknown_items"] = visitors.unknown_items
+        return table
+
+    def similar(
+        self, item: Ids | None = None, top: int = 10, tail: bool = False, *, all: bool = False
+    ) -> pd.DataFrame:
+        """The items that go with one item, many or `all`: `item`, `rank`, `similar`, `score`.
+
+        `title` and `ratings` describe the similar item. An unknown item has no rows, and is named
+        in the result's `attrs["unknown_items"]`.
+        """
+        if (item is not None) == all:
+            raise LtlabError("Give either --item or --all.")
+        unknown, none = [], self._item_codes.unknown
+        codes = np.arange(none)
+        if item is not None:
+            codes = self._item_codes.of(ids := tidy_all(item))
+            unknown = [id for id, code in zip(ids, codes, strict=True) if code == none]
+            codes = codes[codes != none]
+        eligible = self._popularity <= self.parts.recipe.tail_limit if tail else None
+        found = self.parts.recommender.similar(codes, _count(top), eligible)
+        rows, ranks, items, scores = _rows_of(found)
+        columns = {"item": self.items.ids.take(codes[rows]), "rank": ranks}
+        table = pd.DataFrame(columns | self._listing(items, "similar") | {"score": scores})
+        if unknown:
+            table.attrs["unknown_items"] = unknown
+        return table
+
+    def describe_item(self, item: str) -> str:
+        """Its title and id, for a person to read."""
+        title = None if self.titles is None else self.titles[self._item_codes.of([item])[0]]
+        return item if pd.isna(title) else f"{title} ({item})"
+
+    def _check_order(self, by: str, reasons: bool) -> None:
+        if by not in ("score", "rating"):
+            raise LtlabError(f"--by takes score or rating, not {by!r}.")
+        if by == "rating" and not self.predicts_ratings:
+            raise LtlabError("--by rating needs a rating study, and this is a ranking study's.")
+        if by == "rating" and reasons:
+            raise LtlabError(
+                "--reasons explains the ranker's scores, so it cannot go with --by rating."
+            )
+
+    def _audience(
+        self, user: Ids | None, everyone: bool, history: History | None
+    ) -> tuple[Ints, Visitors]:
+        """Those who get a list, and their user codes."""
+        if (user is not None) + everyone + (history is not None) != 1:
+            raise LtlabError("Give one of --user, --all and --history.")
+        if history is not None:
+            many = history if isinstance(history, Mapping | pd.DataFrame) else {"": history}
+            visitors = visitors_of(many, self._item_codes, self.parts.recipe.time_unit)
+            return np.full(len(visitors.ids), self._user_codes.unknown, np.int32), visitors
+        if everyone:
+            codes = np.flatnonzero(np.diff(self.parts.histories.starts)).astype(np.int32)
+            ids = self.users.ids.take(codes)
+        else:
+            codes = self._user_codes.of(given := tidy_all(user))
+            ids = pd.Index(given, dtype=str)
+        return codes, Visitors(ids, self.parts.histories[codes], [])
+
+    def _reasons(self, histories: Histories, found: TopLists) -> dict[str, Any]:
+        reasons = [
+            one
+            for row, items in enumerate(found.items)
+            if items[0] != NO_ITEM
+            for one in self.parts.recommender.reasons(
+                histories[row : row + 1], items[items != NO_ITEM]
+            )
+        ]
+
+        def ids(lists: list[Ints]) -> pd.Series:
+            shown = [[self._item_codes.ids[code] for code in one[:REASONS_SHOWN]] for one in lists]
+            return pd.Series(shown, dtype=object)
+
+        return {
+            "because": ids([one.history for one in reasons]),
+            "borrowed": np.array([one.borrowed for one in reasons]),
+            "borrowed_from": ids([one.lenders for one in reasons]),
+        }
+
+    def _listing(self, codes: Ints, heading: str = "item") -> dict[str, Any]:
+        titles = {} if self.titles is None else {"title": self.titles.take(codes)}
+        return {heading: self.items.ids.take(codes), **titles, "ratings": self._popularity[codes]}
+
+    @property
+    def _popularity(self) -> Ints:
+        parts = self.parts
+        return (parts.pipeline.fold if self.predicts_ratings else parts.recommender).popularity
+
+    @cached_property
+    def _user_codes(self) -> Codes:
+        return Codes(self.users)
+
+    @cached_property
+    def _item_codes(self) -> Codes:
+        return Codes(self.items)
+
+
+def _count(top: Any) -> int:
+    if not isinstance(top, Integral) or top < 1:
+        raise LtlabError(f"--top must be a whole number of at least 1, not {top!r}.")
+    return int(top)
+
+
+def _rows_of(found: TopLists) -> tuple[Ints, Ints, Ints, Any]:
+    """Each listed item's list, its rank from 1, its code and its score."""
+    listed: Bools = found.items != NO_ITEM
+    rows, places = listed.nonzero()
+    return rows, places + 1, found.items[listed], found.scores[listed].astype(np.float64)
