@@ -97,6 +97,10 @@ def _read(text: Text, wanted: Wanted) -> Table:
     if text.separator == " ":
         rows = _uncommented(rows)
     start, has_header = find_start(rows, wanted)
+    if start and not has_header and re.fullmatch(r"\d+:", "".join(rows[start - 1])):
+        start -= (
+            1  # An id above a block of rows is no title, and is refused with the other misfits.
+        )
     header = rows[start] if has_header else None
     if start + has_header == len(head):
         raise NoRows(f"{text.name} has no rows below line {head[start][0]}, its header.")

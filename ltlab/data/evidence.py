@@ -11,22 +11,27 @@ from ltlab.data.names import words
 from ltlab.data.table import Table
 from ltlab.data.times import looks_like_date
 
+MOST_STEPS = 21
+"""The most values that a scale of stars or points usually has."""
 BLOCKS, BLOCK_ROWS = 20, 500
 EARLIEST_TIME = 1e7
 """A smaller number is not taken for a time unless its column is named as one."""
 NO_RATING = words(
     "id no number index idx unnamed row line position price cost total subtotal tax vat discount "
     "revenue sales profit shipping fee age year month week weekday dow day days hour minute "
-    "latitude longitude lat lon lng quantity qty duration seconds unitprice"
+    "latitude longitude lat lon lng quantity qty duration seconds unitprice invoice order "
+    "session transaction basket"
 )
 """Words in the names of numbers that are no opinions."""
 OPINION = (
     r"[★☆⭐*👍👎]+|\d+(?:[.,]\d+)? ?(?:/ ?\d\d?|(?:out )?of \d+.*|stars?|%|- [a-z].*)|"
     r"(?:very )?(?:good|bad|poor)|(?:dis)?liked?|loved?|hated?|positive|negative|neutral|"
     r"(?:thumbs?.?)?(?:up|down)|excellent|great|ok|okay|fair|average|terrible|awful|"
-    r"one|two|three|four|five"
+    r"one|two|three|four|five|yes|no|true|false|[a-f][+-]?"
 )
-VERDICTS = words("rating rated score stars grade liked like likes recommend recommended vote voted")
+VERDICTS = words(
+    "rating rated score stars grade feedback liked like likes recommend recommended vote voted"
+)
 
 
 def is_opinion(texts: pd.Series) -> Bools:
@@ -73,6 +78,11 @@ class Sample:
         steady = self.steady_keys(at, key)
         return len(steady) >= least and bool(steady.mean() > 0.98) and self.distinct(at) > 1
 
+    def repeats(self, user: int, item: int) -> float:
+        """The share of the rows that repeat a pair."""
+        pairs = pd.DataFrame({at: self._coded(at)[0] for at in (user, item)})
+        return float(pairs.duplicated().mean())
+
     def holds_numbers(self, at: int) -> bool:
         return self._share(at, ~np.isnan(parse_numbers(self._coded(at)[1]))) >= 0.5
 
@@ -90,7 +100,8 @@ class Sample:
         said, texts = words(self._table.label(at)), self._coded(at)[1]
         if self.distinct(at) < 2 or (said & NO_RATING and not said & VERDICTS):
             return False
-        rates = self._share(at, (np.abs(parse_numbers(texts)) <= 100) | is_opinion(texts)) >= 0.5
-        if not rates and not (said & VERDICTS and self.distinct(at) <= 20):
+        stepped = self.distinct(at) <= min(MOST_STEPS, self.filled(at) / 2)
+        small = np.abs(parse_numbers(texts)) <= (1_000 if stepped else 100)
+        if self._share(at, small | is_opinion(texts)) < 0.5 and not (stepped and said & VERDICTS):
             return False
         return not self.follows(at, item, 3) and not self.follows(at, user, 3)

@@ -9,8 +9,10 @@ from ltlab.data.table import Column
 
 NO_ID = (
     *("", "-", "?", "NULL", "\\N", "NaN", "N/A", "n/a", "<NA>", "#N/A", "#REF!", "#VALUE!"),
-    *("(null)", "<null>", "[NULL]", "(blank)", "(not set)", "undefined", "[deleted]", "--", "---"),
+    *("(null)", "<null>", "[NULL]", "(blank)", "(not set)", "undefined", "[deleted]"),
 )
+RULES = [f"{a}{'-' * length}{b}" for a in ("", ":") for b in ("", ":") for length in range(2, 40)]
+"""The lines below the header of a printed table."""
 MAYBE_NO_ID = ("na", "null", "none", "nan", "nil", "unknown", "guest", "anonymous")
 """These may also be somebody's name, or a title."""
 FEW_IDS = 10
@@ -40,7 +42,7 @@ def is_nobody(codes: Ints, ids: pd.Index) -> Bools:
     A word such as `null` is one if no other id is a word, or if it has the most rows. `NA`, which
     is also a pair of initials, must be the only word and have the most rows or many other ids.
     """
-    nobody = ids.isin(NO_ID)
+    nobody = ids.isin([*NO_ID, *RULES])
     if len(doubtful := np.flatnonzero(ids.str.lower().isin(MAYBE_NO_ID) & ~nobody)):
         counts = np.bincount(codes, minlength=len(ids)) * ~nobody
         only_word = (ids.str.fullmatch(r"[^0-9@]+") & ~nobody).sum() == 1

@@ -1,21 +1,26 @@
 """Attributes that are computed from the ratings, and so hold the ratings that are held out."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
 from ltlab.arrays import Floats
 from ltlab.data.evidence import is_opinion
-from ltlab.data.names import words
+from ltlab.data.names import simplified, words
 from ltlab.data.ratings import Ratings
 
 COMPUTED = words(
     "rating ratings rated score scores stars vote votes voters review reviews rank ranked ranking "
     "popularity members favorites favourites likes fans sold sales revenue spent purchases orders "
-    "plays playcount listeners views clicks checkins interactions bestseller avgrating numratings"
+    "plays playcount listeners views clicks checkins interactions bestseller"
 )
+RUN_TOGETHER = r"(avg|average|mean|n|num|total)?((rating|review|vote)s?(count|avg|mean)?)?"
 NOT_COMPUTED = words("age content maturity energy power credit price tax")
 """With these, a rating or a score is a fact of its own."""
-FEWEST_TO_CORRELATE = 20
+FEWEST_TO_CORRELATE, MOST_TO_CORRELATE = 20, 5_000
+SHRINKAGES = (0, 5, 25)
+"""Sites often pull an average towards the overall mean, by some number of ratings."""
 SAME = 0.98
 
 
@@ -27,10 +32,12 @@ def computed_columns(table: pd.DataFrame, data: Ratings, role: str) -> list[str]
     statistics = []
     if numbers.shape[1]:
         counts, sums = np.bincount(codes), np.bincount(codes, weights=data.values)
-        statistics = [counts, sums, sums / counts]
+        statistics = [counts, sums]
+        statistics += [(sums + k * data.values.mean()) / (counts + k) for k in SHRINKAGES]
 
     def computed(name: str) -> bool:
         named = bool(words(name) & COMPUTED and not words(name) & NOT_COMPUTED)
+        named |= bool(re.fullmatch(RUN_TOGETHER, simplified(name) or "-"))
         if name in numbers:
             return named or any(_follows(numbers[name].to_numpy(), one) for one in statistics)
         if not named:
@@ -43,13 +50,16 @@ def computed_columns(table: pd.DataFrame, data: Ratings, role: str) -> list[str]
 
 def _follows(column: Floats, statistic: Floats) -> bool:
     """Whether the column is the statistic, rounded or, among many ids, on another scale."""
-    known = ~np.isnan(column)
+    known = np.flatnonzero(~np.isnan(column))
+    known = known[:: len(known) // MOST_TO_CORRELATE + 1]
     column, statistic = column[known], statistic[known]
     if len(column) < 3 or np.ptp(column) == 0 or np.ptp(statistic) == 0:
         return False
     if len(column) < FEWEST_TO_CORRELATE:
         return bool(np.abs(column - statistic).max() < 0.051)
-    both = pd.DataFrame({"column": column, "statistic": statistic})
-    return any(
-        abs(both.corr(method).to_numpy()[0, 1]) >= SAME for method in ("pearson", "spearman")
-    )
+    pairs = (column, statistic), (_ranks(column), _ranks(statistic))
+    return any(abs(np.corrcoef(*pair)[0, 1]) >= SAME for pair in pairs)
+
+
+def _ranks(values: Floats) -> Floats:
+    return pd.Series(values).rank().to_numpy()

@@ -38,10 +38,11 @@ def merge_repeats(
         rivals = rivals[np.lexsort((when, group))]
     slots = np.flatnonzero(repeated)[starts]
     rows[slots], repeated[slots] = rivals[starts if rule == "first" else starts + sizes - 1], False
-    rows, slots = rows[~repeated], slots - (starts - np.arange(len(starts)))
+    rows = rows[~repeated]
     merged = values[rows]
     if rule in ("mean", "sum"):
         ascending = rivals[np.lexsort((values[rivals], group))]  # So file order cannot alter a sum.
+        slots -= starts - np.arange(len(starts))  # Less the rows that went before each.
         merged[slots] = np.add.reduceat(values[ascending], starts) / (1 if rule == "sum" else sizes)
     return rows, merged
 

@@ -83,10 +83,17 @@ def named_as(role: str, header: Sequence[str]) -> list[list[int]]:
     return [rank for rank in ranks if rank]
 
 
+def is_vague(label: str) -> bool:
+    """Whether a column has one of the last-ranked names for a rating, which mean much else."""
+    return simplified(label) in NAMES["rating"][-1]
+
+
 def is_name(label: str) -> bool:
     """Whether a column has names or titles, which two users or items may share."""
     return simplified(label).endswith(("name", "title"))
 
 
 ID_WORDS = words("id key code uuid isbn isbn10 isbn13 asin sku ean upc gtin")
-ITEM_WORDS = words(f"{_ITEMS} listing hotel restaurant app course") | ID_WORDS
+ITEM_WORDS = (
+    words(f"{_ITEMS} url link permalink slug handle listing hotel restaurant app course") | ID_WORDS
+)

@@ -9,19 +9,20 @@ import pandas as pd
 
 from ltlab.arrays import Bools, Ints
 from ltlab.data.cells import distinct_texts
-from ltlab.data.columns import IDS
+from ltlab.data.columns import IDS, Wanted
 from ltlab.data.ids import is_nobody, is_rounded, read_ids
 from ltlab.data.names import named_as
 from ltlab.data.stated import columns_flag
 from ltlab.data.table import Table
 from ltlab.errors import LtlabError
-from ltlab.settings.data import listed
 
 MOST_WITHOUT_ID = 0.9
 MOST_ROUNDED = 0.5
 """Beyond these shares of the rows, the column is wrong and not the rows."""
-PLACEHOLDER = r"[0-]+|-1|9{4,}|.*(?:guest|anonym|unknown|deleted).*"
+PLACEHOLDER = r"[0.-]+|-1(?:\.0)?|9{4,}|.*(?:guest|anonym|unknown|deleted).*"
 """Ids under which a shop may file all its guests."""
+COUNTED_ROWS = 50_000
+FEWEST_REPEATS = 20
 ROUNDING = "is an id that was rounded as a number"
 
 Coded = dict[str, tuple[Ints, pd.Index]]
@@ -52,8 +53,10 @@ def usable_rows(
         return marks[codes] if marks.any() else np.zeros(len(codes), dtype=bool)
 
     def both(user: str, item: str) -> Bools:
-        rows = marked("user", coded["user"][1] == user)
-        return rows & marked("item", coded["item"][1] == item) if rows.any() else rows
+        rows = marked("user", coded["user"][1].isin(_spellings(user)))
+        return (
+            rows & marked("item", coded["item"][1].isin(_spellings(item))) if rows.any() else rows
+        )
 
     def drop(cause: str, rows: Bools) -> None:
         if count := int(np.count_nonzero(rows & kept)):
@@ -84,40 +87,55 @@ def usable_rows(
             column.refuse(rounded, f"{cause} Export ids as text, or {other}")
         drop(f"no_{role}", missing)
         drop("rounded_ids", rounded)
-    if anonymous is None:
-        _refuse_shared_id(table, positions, coded, kept)
-    else:
-        drop("no_user", marked("user", coded["user"][1].isin(listed(anonymous))))
+    stated = Wanted(columns=anonymous).stated
+    for role in IDS:
+        if names := [name for whose, name in stated if (whose or "user") == role]:
+            drop(f"no_{role}", marked(role, coded[role][1].isin(names)))
+        else:
+            _refuse_shared_id(table, positions, coded, kept, role)
     if not kept.any():
         raise LtlabError(f"{table.name} has no row with both a user and an item.")
     return kept, dropped
 
 
-def _refuse_shared_id(table: Table, positions: dict[str, int], coded: Coded, kept: Bools) -> None:
-    """Stop if the busiest user has an id such as 0, and the rows of many people."""
-    (users, ids), (items, _) = coded.values()
-    if not kept.all():
-        users, items = users[kept], items[kept]
-    counts = np.bincount(users, minlength=len(ids))
-    busiest = int(counts.argmax())
-    if not re.fullmatch(PLACEHOLDER, name := ids[busiest], re.IGNORECASE) or len(ids) < 2:
+def _spellings(label: str) -> list[str]:
+    """A quoted header keeps its quotes where a byte-order mark precedes them."""
+    return [label, label.lower(), label.upper(), label.title(), f'"{label}"']
+
+
+def _refuse_shared_id(
+    table: Table, positions: dict[str, int], coded: Coded, kept: Bools, role: str
+) -> None:
+    """Stop if the busiest id has the rows of many. An id such as 0 needs less to show it."""
+    (codes, ids), partners = coded[role], coded["item" if role == "user" else "user"][0]
+    if len(ids) < 2 or not kept.any():
         return
-    own, rows = users == busiest, counts[busiest]
-    shared = rows >= max(5 * np.delete(counts, busiest).max(), 0.05 * len(users), 10)
-    if "rating" in positions and (repeats := rows - len(np.unique(items[own]))) >= max(3, rows / 3):
-        others = pd.DataFrame({"user": users[~own], "item": items[~own]}).duplicated()
+    if not kept.all():
+        codes, partners = codes[kept], partners[kept]
+    step = len(codes) // COUNTED_ROWS + 1
+    counts = np.bincount(codes[::step], minlength=len(ids)) * step
+    busiest = int(counts.argmax())
+    own, name = codes == busiest, ids[busiest]
+    rows = int(np.count_nonzero(own))
+    guests = role == "user" and bool(re.fullmatch(PLACEHOLDER, name, re.IGNORECASE))
+    shared = guests and rows >= max(5 * np.delete(counts, busiest).max(), 0.05 * len(codes), 10)
+    repeats = rows - len(pd.unique(partners[own]))
+    if "rating" in positions and repeats >= max(3 if guests else FEWEST_REPEATS, rows / 3):
+        others = pd.DataFrame({"id": codes[~own], "partner": partners[~own]}).duplicated()
         shared |= others.mean() < 0.1 * repeats / rows
     instead = ""
-    for at in (at for rank in named_as("user", table.header or []) for at in rank):
-        people = pd.Series(read_ids(table.column(at))[0][kept]).groupby(users).nunique()
-        if not instead and people[busiest] > 1 and people.drop(busiest).mean() < 1.1:
-            instead = f"To tell them apart, add {columns_flag(table, positions | {'user': at})}. "
+    for at in (at for rank in named_as(role, table.header or []) for at in rank if guests):
+        if at != positions[role] and not instead:
+            people = pd.Series(read_ids(table.column(at))[0][kept]).groupby(codes).nunique()
+            if people[busiest] > 1 and people.drop(busiest).mean() < 1.1:
+                instead = f"To tell them apart, add {columns_flag(table, positions | {role: at})}. "
     if shared or instead:
-        table.column(positions["user"]).refuse(
-            kept & (coded["user"][0] == busiest),
-            f"has {rows:,} of {len(users):,} rows, and seems to stand for many people, such as "
-            f"guests. {instead}To drop those rows, add --anonymous {shlex.quote(name)}. If it is "
-            "one user, add --anonymous none.",
+        many, key = ("people, such as guests", "") if role == "user" else ("items", "item=")
+        table.column(positions[role]).refuse(
+            kept & (coded[role][0] == busiest),
+            f"has {rows:,} of {len(codes):,} rows, and seems to stand for many {many}. {instead}"
+            f"To drop those rows, add --anonymous {shlex.quote(key + name)}. If it is one {role}, "
+            f"add --anonymous {key}none.",
         )
 
 

@@ -108,6 +108,8 @@ def _apart(levels: Floats, ratings: int) -> Floats:
     """Of the ascending distinct values, the few at either end that look like codes."""
     negative = levels[levels < 0]
     few = 0 < len(negative) <= MOST_CODES and (negative % 1 == 0).all()
+    if list(negative) == [-1] and (levels > 0).sum() > MOST_CODES:
+        return negative
     if few and levels[-1] >= -3 * negative[-1] and -levels[0] != levels[-1]:
         return negative  # A scale that runs below zero is about even on both sides.
     for count in range(min(MOST_CODES, len(levels) - 2), 0, -1):

@@ -90,6 +90,29 @@ def test_two_plausible_readings_stop(export, cause, right):
     assert [is_plain(data) for data in offers(export, cause)] == [right == 0, right == 1]
 
 
+@pytest.mark.parametrize(
+    "change, cause",
+    [
+        (lambda f: f.assign(stars=f["rating"], rating=f.index / 999), "rating has many values"),
+        (lambda f: f.assign(email=f["user"], user=f["user"].str[:2]), "several people share"),
+        (lambda f: f.assign(user=f["user"].where(f.index % 3 > 0, "Customer")), "many people"),
+        (lambda f: f.assign(item=f["item"].where(f.index % 3 > 0, "0")), "many items"),
+        (lambda f: f.rename(columns={"rating": "value"}).assign(qty=1), "beside an amount"),
+    ],
+)
+def test_doubts_that_need_many_rows(small_frame, change, cause):
+    one, other = offers(
+        change(small_frame.sample(frac=1, random_state=0, ignore_index=True)), cause
+    )
+    assert fingerprint(one) != fingerprint(other)
+
+
+def test_a_title_beside_a_review_must_behave_like_an_item():
+    assert is_plain(load(frame(user=USER, title=ITEM, rating=STARS, body="Fine")))
+    with pytest.raises(LtlabError, match="headline of a review"):
+        load(frame(user=USER, title=HEADLINE, rating=STARS, body="Fine"))
+
+
 def test_an_average_alone_is_no_rating():
     log, rated = offers(PLAIN.assign(rating=AVERAGE), "as its average would be")
     assert not log.explicit and rated.explicit
@@ -200,6 +223,7 @@ def test_a_training_file_and_a_test_file_are_no_parts(saved):
         " user | item \n------+------\n    1 |  101\n    2 |  101\n(2 rows)\n",
         "INSERT INTO ratings VALUES\n(1,101,5),\n(1,102,3),\n(2,101,4);\n",
         "1\t101\t5\n1\t102\t3\n2\t103\t\t5\n",
+        "1:\n9001,5,2024-03-13\n9002,2,2024-03-16\n",
         "0 1 2 3 4 5\n1 7 8\n2 4 6 8 9\n",
     ],
 )
@@ -237,7 +261,9 @@ def test_a_shops_log():
         load(lines, task="rating")
 
 
-@pytest.mark.parametrize("cells", [["like", "dislike"], ["4/5", "2/5"], ["★★", "★"], [0, 1]])
+@pytest.mark.parametrize(
+    "cells", [["like", "dislike"], ["4/5", "2/5"], ["★★", "★"], [0, 1], ["A", "C+"]]
+)
 def test_opinions_under_an_unknown_name_are_not_ignored(cells):
     with pytest.raises(LtlabError, match=r"answer could be one.*add --columns user,item\."):
         load(frame(user=USER, item=ITEM, answer=cells * 6))
