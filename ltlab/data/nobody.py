@@ -114,15 +114,22 @@ def _refuse_shared_id(
         codes, partners = codes[kept], partners[kept]
     step = len(codes) // COUNTED_ROWS + 1
     counts = np.bincount(codes[::step], minlength=len(ids)) * step
-    busiest = int(counts.argmax())
-    own, name = codes == busiest, ids[busiest]
-    rows = int(np.count_nonzero(own))
+    second, busiest = np.argpartition(counts, -2)[-2:]
+    name = ids[busiest]
     guests = role == "user" and bool(re.fullmatch(PLACEHOLDER, name, re.IGNORECASE))
-    shared = guests and rows >= max(5 * np.delete(counts, busiest).max(), 0.05 * len(codes), 10)
-    repeats = rows - len(pd.unique(partners[own]))
+    if not guests and "rating" not in positions:
+        return
+
+    def rows_and_repeats(code: int) -> tuple[int, int]:
+        own = partners[codes == code]
+        return len(own), len(own) - len(pd.unique(own))
+
+    rows, repeats = rows_and_repeats(busiest)
+    shared = guests and rows >= max(5 * counts[second], 0.05 * len(codes), 10)
     if "rating" in positions and repeats >= max(3 if guests else FEWEST_REPEATS, rows / 3):
-        others = pd.DataFrame({"id": codes[~own], "partner": partners[~own]}).duplicated()
-        shared |= others.mean() < 0.1 * repeats / rows
+        # Where busy ids have repeats as a matter of course, the next busiest has them too.
+        next_rows, next_repeats = rows_and_repeats(second)
+        shared |= next_repeats * rows < 0.1 * repeats * next_rows
     instead = ""
     for at in (at for rank in named_as(role, table.header or []) for at in rank if guests):
         if at != positions[role] and not instead:

@@ -191,6 +191,12 @@ def test_guests_who_share_an_id_stop():
     assert len(load(PLAIN.assign(user=USER - 1))) == 12
 
 
+def test_a_bestseller_that_is_rated_twice_by_chance_is_one_item():
+    rng = np.random.default_rng(0)
+    rows = frame(user=rng.integers(100, size=5_000), item=(rng.random(5_000) ** 3 * 9_000) // 1)
+    assert load(rows.assign(rating=rng.integers(1, 6, 5_000))).origin["dropped"]["repeats"] > 100
+
+
 def test_folders_of_parts(saved, tmp_path):
     for name in ("spark/_SUCCESS", "spark/.part-0.crc", "spark/part-2-c000.csv"):
         saved("", name)
