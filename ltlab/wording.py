@@ -4,7 +4,7 @@ import re
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ltlab.store.outcome import Comparison, Finalist
+    from ltlab.store.outcome import Comparison
 
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
@@ -48,6 +48,3 @@ def difference(test: "Comparison") -> str:
     return f"{test.difference:+.4f} (95% {interval(test.low, test.high)}, p {p_value(test.p)})"
 
 
-def roles(finalist: "Finalist") -> str:
-    """The parts that a finalist plays, such as "best, practical best"."""
-    return ", ".join(role.replace("_", " ") for role in finalist.roles)

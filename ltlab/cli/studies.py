@@ -1,5 +1,6 @@
 """`ltlab study`."""
 
+import shlex
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -243,15 +244,21 @@ def _run(work: Callable[..., "ltlab.Study"], name: str, store: Path | None, json
 def _what_is_kept(name: str, store: Store) -> str:
     if not store.has(name):
         return "Nothing was stored yet."
-    return f"Finished trials are kept: ltlab study resume {terminal.study_words(name, store)}"
+    words = shlex.join([name, *terminal.store_words(store)])
+    return f"Finished trials are kept: ltlab study resume {words}"
 
 
-def _print(study: "ltlab.Study", json: bool, top: int = 5) -> None:
-    from ltlab.cli.leaderboard import show_study
+def _print(study: "ltlab.Study", json: bool, top: int | None = None) -> None:
+    """The answer and, with a number of leading trials to list, the rest."""
+    from ltlab.cli.answer import show_answer, show_next_steps
+    from ltlab.cli.leaderboard import show_details
 
     if json:
         return print_json(study.summary())
-    show_study(study.record, top)
+    show_answer(study.record)
+    if top is not None:
+        show_details(study.record, top)
+    show_next_steps(study.record, details_shown=top is not None)
 
 
 COMMANDS: dict[str, Callable[..., None]] = {

@@ -32,10 +32,9 @@ def say_unbroken(text: str, stderr: bool = False) -> None:
     print(printable(text), file=sys.stderr if stderr else sys.stdout, flush=True)
 
 
-def study_words(name: str, store: Home) -> str:
-    """How another command names this study."""
-    elsewhere = ["--store", str(store.root)] if store.root != Home.usual_root() else []
-    return shlex.join([name, *elsewhere])
+def store_words(store: Home) -> list[str]:
+    """How another command finds this store."""
+    return ["--store", str(store.root)] if store.root != Home.usual_root() else []
 
 
 def note(lines: Iterable[str]) -> None:

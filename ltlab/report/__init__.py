@@ -1,5 +1,5 @@
 """A stored study as one HTML page, and as tables and figures for a paper."""
 
-from ltlab.report.writing import PAGE, export_report, write_report
+from ltlab.report.writing import PAGE, Report, write_report
 
-__all__ = ["PAGE", "export_report", "write_report"]
+__all__ = ["PAGE", "Report", "write_report"]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -32,6 +32,8 @@ class Table:
     rows: list[list[Any]]
     shown: bool = True
     """False for the numbers behind a figure, which are stored but are not on the page."""
+    marked: frozenset[int] = frozenset()
+    """The places of the rows that the page highlights."""
 
     @classmethod
     def of(cls, name: str, caption: str, records: Iterable[Row], shown: bool = True) -> "Table":
@@ -72,6 +74,8 @@ class Chart:
     name: str
     caption: str
     draw: Callable[[Axes], None]
+    room: Mapping[str, float] = field(default_factory=dict)
+    """Further inches to the `left`, `right` or `bottom` of the axes, for long labels."""
 
 
 @dataclass(frozen=True)

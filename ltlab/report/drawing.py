@@ -3,11 +3,12 @@
 import io
 import textwrap
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib import style
+from matplotlib.axes import Axes
 from matplotlib.axis import Axis, XAxis
 from matplotlib.figure import Figure
 from matplotlib.scale import FuncScale
@@ -26,13 +27,7 @@ COLOURS = (
 MARKERS = "os^Dv<>Pp"
 DASHES = ("-", "--", "-.", ":")
 STYLE: dict[str, Any] = {
-    "figure.figsize": (7.2, 3.3),
-    # Fixed margins: an automatic layout would take as long again as the drawing.
-    "figure.subplot.left": 0.11,
-    "figure.subplot.right": 0.76,
-    "figure.subplot.bottom": 0.15,
-    "figure.subplot.top": 0.96,
-    "font.size": 8.5,
+    "font.size": 9.5,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.grid": True,
@@ -40,7 +35,8 @@ STYLE: dict[str, Any] = {
     "axes.formatter.useoffset": False,
     "grid.color": "#e8e8e8",
     "legend.frameon": False,
-    "legend.labelspacing": 0.65,
+    "legend.columnspacing": 1.0,
+    "legend.borderaxespad": 0,
     "lines.linewidth": 1.3,
     "lines.markersize": 4,
     "text.parse_math": False,
@@ -49,9 +45,13 @@ STYLE: dict[str, Any] = {
     "pdf.fonttype": 42,
 }
 UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
-LEGEND_WIDTH = 19
-MOST_TICKS = 9
-CLOSEST_TICKS = 0.05
+# In inches. A figure is small for its type, so that it can be read at the width of a phone.
+WIDTH, HEIGHT, LEGEND_LINE = 4.6, 2.35, 0.2
+MARGINS = {"left": 0.72, "right": 0.18, "bottom": 0.5}
+LEGEND_CHARACTERS = 52
+MOST_TICKS = 8
+CLOSEST_TICKS = 0.07
+HATCHES = ("", "////", "....")
 RANK_BINS = 150
 
 
@@ -63,14 +63,24 @@ def render(chart: Chart, suffixes: Sequence[str]) -> dict[str, bytes]:
         figure = Figure()
         axes = figure.add_subplot()
         chart.draw(axes)
-        handles, labels = axes.get_legend_handles_labels()
-        if handles:
-            wrapped = [textwrap.fill(label, LEGEND_WIDTH, max_lines=3) for label in labels]
-            axes.legend(handles, wrapped, loc="upper left", bbox_to_anchor=(1, 1.02))
+        _lay_out(figure, axes, chart.room)
         files = {suffix: io.BytesIO() for suffix in suffixes}
         for suffix, file in files.items():
             figure.savefig(file, format=suffix, metadata=UNDATED[suffix])
     return {suffix: file.getvalue() for suffix, file in files.items()}
+
+
+def _lay_out(figure: Figure, axes: Axes, room: Mapping[str, float]) -> None:
+    """The legend above the axes. An automatic layout would take as long again as the drawing."""
+    handles, labels = axes.get_legend_handles_labels()
+    labels = [textwrap.shorten(label, LEGEND_CHARACTERS - 8, placeholder="…") for label in labels]
+    columns = LEGEND_CHARACTERS // (max(map(len, labels), default=0) + 6)
+    if handles:
+        figure.legend(handles, labels, loc="upper center", ncols=columns)
+    left, right, bottom = (inches + room.get(side, 0) for side, inches in MARGINS.items())
+    height = bottom + HEIGHT + 0.14 + LEGEND_LINE * -(-len(labels) // columns)
+    figure.set_size_inches(WIDTH, height)
+    axes.set_position((left / WIDTH, bottom / height, 1 - (left + right) / WIDTH, HEIGHT / height))
 
 
 def look(place: int, markers: bool = True, lines: bool = True) -> dict[str, Any]:
@@ -108,6 +118,48 @@ def count_scale(axis: Axis, tried: Iterable[float] = ()) -> None:
     axis.set_major_formatter(FuncFormatter(lambda value, _: compact(value)))
 
 
+def difference_scale(axis: Axis, values: Floats) -> None:
+    """Linear near zero and logarithmic beyond, so that one far curve does not flatten the rest."""
+    low, high = min(np.nanmin(values), 0), max(np.nanmax(values), 0)
+    if not (bend := float(np.nanmedian(np.abs(values))) / 2):
+        return
+
+    def scaled(value: Any) -> Any:
+        return np.arcsinh(np.asarray(value) / bend)
+
+    ends = scaled([low, high]) + np.array([-0.06, 0.06]) * np.ptp(scaled([low, high]))
+    limits = bend * np.sinh(ends)
+    axis.axes.set(yscale=FuncScale(axis, (scaled, lambda x: bend * np.sinh(x))), ylim=limits)
+    sizes = [0.0]
+    for size in EDGES[1:] / 1e5:
+        if scaled(size) - scaled(sizes[-1]) > np.ptp(ends) / (MOST_TICKS + 3):
+            sizes.append(size)
+    axis.set_major_locator(FixedLocator(sorted({*sizes, *(-size for size in sizes)})))
+    axis.set_minor_locator(NullLocator())
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:+g}" if value else "0"))
+
+
+def bucket_axis(axes: Axes, limits: Sequence[tuple[int, int]], rows: str, tail_limit: int) -> None:
+    """Popularity buckets at 0, 1, 2 and so on, with those of the tail shaded."""
+    places = range(len(limits))
+    labelled = places if len(limits) <= MOST_TICKS + 4 else places[::2]
+    axes.set_xticks(labelled, [compact(limits[place][1]) for place in labelled])
+    axes.set(xlabel=f"Items with up to this many {rows}", xlim=(-0.5, len(limits) - 0.5))
+    tail = sum(min(max((tail_limit + 1 - low) / (high + 1 - low), 0), 1) for low, high in limits)
+    if 0 < tail < len(limits):
+        axes.axvspan(-0.5, tail - 0.5, color="#f3ead6", zorder=0, linewidth=0, label="the tail")
+
+
+def bars(axes: Axes, centres: Any, series: Mapping[str, Any], room: float) -> None:
+    """Several series side by side, within `room` around each centre."""
+    width = 0.84 * room / len(series)
+    for place, (label, heights) in enumerate(series.items()):
+        shifted = centres + (place - (len(series) - 1) / 2) * width
+        style: dict[str, Any] = {"color": COLOURS[place], "hatch": HATCHES[place]}
+        axes.bar(shifted, heights, width, label=label, linewidth=0, edgecolor="white", **style)
+    axes.grid(visible=False, axis="x")
+
+
 class RankBins:
     """Items from the most rated to the least, in few enough bins to draw."""
 
@@ -125,7 +177,7 @@ class RankBins:
         return np.add.reduceat(np.asarray(values, float)[self.order], self._starts) / self._sizes
 
     def label(self, axis: Axis) -> None:
-        axis.set_label_text("Items, from the most rated to the least")
+        axis.set_label_text("Items, from the most popular to the least")
         if self.logarithmic:
             count_scale(axis)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,9 +13,21 @@ from ltlab.data import Ratings
 from ltlab.plugin import Registry, Role
 from ltlab.store import Record, Trial
 from ltlab.store.outcome import LEVEL, Outcome
-from ltlab.store.trial import leaders, ranked
+from ltlab.store.trial import leaders, ranked, twin_of, yardstick_of
+from ltlab.report.estimates import pooled
+from ltlab.study.answer import Answer
+from ltlab.tasks.glossary import WORDS
 from ltlab.study.choosing import choose
 from ltlab.tasks.known import judge_of
+
+
+class Contrast(NamedTuple):
+    """Per-item results of the chosen model and of its rival, on the same rows."""
+
+    ours: pd.DataFrame
+    theirs: pd.DataFrame | None
+    rival: str
+    where: str
 
 
 class Evidence:
@@ -24,6 +36,9 @@ class Evidence:
         self.registry = registry or Registry()
         self.judge = judge_of(record)
         self.measures = self.judge.measures
+        self.measure = self.measures.by_popularity[0]
+        """The per-item measure that figures show."""
+        self.words = WORDS[str(record.config.task)]
         self.objective = str(record.config.objective)
         self.tail_limit: int = record.setup.tail_limit
         self.trials = record.trials()
@@ -52,30 +67,32 @@ class Evidence:
     @cached_property
     def grouped(self) -> Trial | None:
         """The chosen trial if it groups items, or else the best that does."""
-        return first(filter(groups_items, [self.searched_choice, *self.ranked]))
-
-    @cached_property
-    def each_item(self) -> Trial | None:
-        """The best trial with a model for each item, which shows the long-tail problem."""
-        return first(self.with_role(Role.EACH_ITEM))
-
-    def twin(self, trial: Trial) -> Trial | None:
-        """The same model without grouping, if the search tried it."""
-        return first(one for one in self.ranked if one.key == trial.twin_key)
+        return first(t for t in [self.searched_choice, *self.ranked] if t.groups_items)
 
     @cached_property
     def baseline(self) -> Trial | None:
-        return first(one for one in self.ranked if one.learner_role == Role.BASELINE)
+        return yardstick_of(self.trials)
 
     @cached_property
-    def marks(self) -> dict[int, list[str]]:
-        """The choices that each chosen trial is."""
-        marks: dict[int, list[str]] = {}
-        for prefix, choices in (("", self.outcome), ("grouped ", self.outcome.grouped)):
-            if choices:
-                marks.setdefault(choices.best, []).append(f"{prefix}best")
-                marks.setdefault(choices.practical_best, []).append(f"{prefix}practical best")
-        return marks
+    def answer(self) -> Answer:
+        return Answer(self.record, self.trials, self.outcome)
+
+    @cached_property
+    def contrast(self) -> Contrast:
+        """On the holdout where the record has its items' results, and else in the search."""
+        holdout, results = self.outcome.holdout, self.record.results
+        ours = holdout and holdout.scored("practical_best")
+        if holdout and ours and self.record.results_path(ours).exists():
+            theirs = holdout.scored("baseline")
+            other = results(theirs) if theirs and theirs is not ours else None
+            return Contrast(results(ours), other, "baseline", "the holdout")
+        rival = self.baseline or twin_of(self.practical, self.trials)
+        return Contrast(
+            results(self.practical),
+            results(rival) if rival and rival.key != self.practical.key else None,
+            "baseline" if self.baseline else "ungrouped model",
+            self.record.setup.protocol.search_in_words,
+        )
 
     def with_role(self, *roles: Role) -> list[Trial]:
         """The finished trials of these strategies under ordinary learners, best first."""
@@ -107,7 +124,8 @@ class Evidence:
     @cached_property
     def own_ratings(self) -> Floats:
         """Each item's ratings in a fold's training set: its effective popularity when alone."""
-        if alone := first(one for one in self.ranked if not groups_items(one)):
+        alone = first(one for one in self.ranked if not one.groups_items)
+        if alone and self.record.config.task == "rating":
             return self.group_ratings(alone)
         return self.ratings * self.training_share
 
@@ -132,31 +150,13 @@ class Evidence:
         return [id if pd.isna(title) else str(title) for id, title in zip(ids, titles, strict=True)]
 
     def pooled(self, trial: Trial, chosen: Any) -> tuple[float, float]:
-        """The RMSE over the chosen items' ratings, and the half-width of its 95% interval.
-
-        An item's errors are correlated, so the items are the sample: MSE is a ratio of two sums
-        over them, and the delta method carries its standard error to the root.
-        """
-        tested = self.items["tested"].to_numpy()[chosen]
-        squares = self.errors(trial, "rmse")[chosen] ** 2
-        mse, count = float(np.average(squares, weights=tested)), len(tested)
-        if count < 2 or mse == 0:
-            return mse**0.5, np.nan
-        error = np.std(tested * (squares - mse), ddof=1) * count**0.5 / tested.sum()
-        return mse**0.5, float(stdtrit(count - 1, 1 - LEVEL / 2) * error / (2 * mse**0.5))
+        """`measure` over the chosen items' test rows, and the half-width of its 95% interval."""
+        values, tested = self.errors(trial, self.measure), self.items["tested"].to_numpy()
+        return pooled(self.measure, values[chosen], tested[chosen])
 
 
 def first(trials: Iterable[Trial]) -> Trial | None:
     return next(iter(trials), None)
-
-
-def groups_items(trial: Trial) -> bool:
-    return trial.uses_grouping and trial.strategy_role != Role.EACH_ITEM
-
-
-def strategy_setting(trial: Trial, name: str) -> Any:
-    """A parameter such as `alpha` of the trial's own strategy, if it has one in use."""
-    return trial.params.get(f"{trial.strategy}.{name}") if trial.uses_grouping else None
 
 
 def family(trial: Trial) -> str:

@@ -11,15 +11,14 @@ from matplotlib.ticker import FixedLocator, MaxNLocator
 from ltlab.plugin import Role
 from ltlab.report import paper_tests
 from ltlab.report.blocks import Block, Chart, Table
-from ltlab.report.drawing import CLOSEST_TICKS, COLOURS, MOST_TICKS, RankBins, count_scale, look
-from ltlab.report.evidence import Evidence, strategy_setting
+from ltlab.report.drawing import CLOSEST_TICKS, COLOURS, MOST_TICKS, RankBins, bars, count_scale, look
+from ltlab.report.evidence import Evidence
 from ltlab.report.paper_tests import Record, Setting, cut, described
 from ltlab.store import Trial
 from ltlab.store.outcome import LEVEL
 
 CORRECTIONS = {"none": "p", "Holm": "p_holm"}
 STRENGTHS = (-0.5, -0.6, -0.7)
-HATCHES = ("", "////", "....")
 BARS = 40
 RANK_BINS = 25
 
@@ -149,7 +148,7 @@ def _improvements(rows: list[Record]) -> Iterator[Block]:
     counts = {label: np.histogram(values, edges)[0] for label, values in rates.items()}
 
     def draw(axes: Axes) -> None:
-        _bars(axes, edges[:-1] + width / 2, counts, width)
+        _counted_bars(axes, edges[:-1] + width / 2, counts, width)
         axes.set(xlabel="Improvement over EI (%)", ylabel="CT trials")
 
     caption = "CT's improvement rate, 100 × (EI − CT) / EI, in the mean per-item RMSE."
@@ -206,16 +205,15 @@ def _best_histogram(choices: list[paper_tests.Choice]) -> Iterator[Block]:
     counts = {kind: [tally[name] for name in names] for kind, tally in tallies.items()}
 
     def draw(axes: Axes) -> None:
-        axes.set_position((0.11, 0.25, 0.65, 0.71))
-        _bars(axes, np.arange(len(names)), {kinds[kind]: counts[kind] for kind in kinds}, 1)
-        axes.set_xticks(range(len(names)), names, rotation=90 * (len(names) > 7))
+        _counted_bars(axes, np.arange(len(names)), {kinds[kind]: counts[kind] for kind in kinds}, 1)
+        axes.set_xticks(range(len(names)), names, rotation=90)
         axes.set(xlabel="Cut and cluster count", ylabel="Times chosen")
 
     caption = (
         f"The best and the practical best clustering in {len(choices)} choices: one for each "
         "learner, variable set and measure."
     )
-    yield Chart("best-histogram", caption, draw)
+    yield Chart("best-histogram", caption, draw, {"bottom": 0.45})
     yield Table.of_columns("best-histogram", caption, {"cut_and_clusters": names, **counts})
     yield Table.of(
         "best-choices",
@@ -235,8 +233,8 @@ def _cell(trial: Trial) -> tuple[Any, ...]:
     """The cut and the cluster count in the paper's order, if the strategy has them."""
     is_total = trial.strategy_role == Role.TOTAL_CLUSTERING
     cell = (
-        np.inf if is_total else strategy_setting(trial, "alpha"),
-        strategy_setting(trial, "clusters"),
+        np.inf if is_total else trial.strategy_setting("alpha"),
+        trial.strategy_setting("clusters"),
     )
     return () if None in cell else cell
 
@@ -245,15 +243,6 @@ def _cell_name(trial: Trial) -> str:
     return f"{cut(trial)}-{_cell(trial)[-1]}" if _cell(trial) else trial.strategy
 
 
-def _bars(axes: Axes, centres: Any, series: Mapping[str, Any], room: float) -> None:
-    width = 0.84 * room / len(series)
-    for place, (label, heights) in enumerate(series.items()):
-        shifted = centres + (place - (len(series) - 1) / 2) * width
-        style: dict[str, Any] = {
-            "color": COLOURS[place],
-            "hatch": HATCHES[place],
-            "edgecolor": "white",
-        }
-        axes.bar(shifted, heights, width, label=label, linewidth=0, **style)
-    axes.grid(visible=False, axis="x")
+def _counted_bars(axes: Axes, centres: Any, series: Mapping[str, Any], room: float) -> None:
+    bars(axes, centres, series, room)
     axes.yaxis.set_major_locator(MaxNLocator(6, integer=True))

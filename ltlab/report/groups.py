@@ -1,4 +1,4 @@
-"""The chosen grouping by example, and the items that it matters most to."""
+"""The chosen grouping by example."""
 
 from collections.abc import Iterator
 
@@ -10,25 +10,23 @@ from ltlab.engine.candidate import Candidate
 from ltlab.plugin import NO_GROUP, Fold, Grouping, group_items
 from ltlab.report.blocks import Block, Table
 from ltlab.report.evidence import Evidence
+from ltlab.report.paths import without_folders
 from ltlab.splits import Splits
 from ltlab.store import Trial
 
 MOST_GROUPS = 12
 EXAMPLES = 3
-MOST_ITEMS = 10
 
 
-def groups_and_items(study: Evidence) -> Iterator[Block]:
+def groups(study: Evidence) -> Iterator[Block]:
     if trial := study.grouped:
         try:
             ids, fold, grouping = _rebuilt(study, trial)
         except Exception as error:  # Its plugin may be gone, or have changed in any way.
-            yield f"No groups are listed, as strategy {trial.strategy} cannot be rebuilt: {error}"
+            cause = without_folders(str(error), study.record)
+            yield f"No groups are listed, as strategy {trial.strategy} cannot be rebuilt: {cause}"
         else:
             yield _groups(study, trial, ids, fold, grouping)
-    subject = study.grouped or study.practical
-    if alone := study.twin(subject):
-        yield from _helped_and_hurt(study, subject, alone)
 
 
 def _rebuilt(study: Evidence, trial: Trial) -> tuple[pd.Index, Fold, Grouping]:
@@ -55,13 +53,13 @@ def _groups(study: Evidence, trial: Trial, ids: pd.Index, fold: Fold, grouping: 
                 "for_example": examples(served),
                 "also_learns_from": examples(np.setdiff1d(members, served)),
                 "members": len(members),
-                "ratings": sizes[group],
-                "mean_rating": means[group],
+                study.words.rows: sizes[group],
+                "mean_rating": means[group] if study.data.explicit else None,
             }
         )
     caption = (
         f"{len(rows)} of the {len(shared):,} groups of several items that trial {trial.number} "
-        "forms on the first fold, from the best liked to the least, with their most rated items."
+        "forms on the first split, with their most popular items."
     )
     return Table.of("groups", caption, rows)
 
@@ -71,27 +69,3 @@ def evenly(values: Ints, most: int) -> Ints:
     return values[np.linspace(0, len(values) - 1, min(most, len(values))).round().astype(int)]
 
 
-def _helped_and_hurt(study: Evidence, trial: Trial, alone: Trial) -> Iterator[Table]:
-    before, after = study.errors(alone, "rmse"), study.errors(trial, "rmse")
-    # By RMSE alone, the lists would hold nothing but the luck of items with one rating.
-    saved = study.items["tested"].to_numpy() * (before**2 - after**2)
-    for name, gains in (("helped", saved), ("hurt", -saved)):
-        places = np.argsort(-gains, kind="stable")[:MOST_ITEMS]
-        items = study.items.iloc[places[gains[places] > 0]]
-        yield Table.of(
-            f"items-{name}",
-            f"The items that trial {trial.number} {name} most, by their summed squared error, "
-            f"against trial {alone.number} ({alone.label}).",
-            (
-                {"item": item, "title": None if title == item else title, "ratings": ratings}
-                | {"rmse_alone": before[place], "rmse": after[place]}
-                | {"difference": after[place] - before[place]}
-                for place, item, ratings, title in zip(
-                    items.index,
-                    items["item"],
-                    items["ratings"],
-                    study.titles(items["item"]),
-                    strict=True,
-                )
-            ),
-        )

@@ -13,7 +13,7 @@ from scipy.special import stdtr
 
 from ltlab.arrays import Floats
 from ltlab.plugin import Role
-from ltlab.report.evidence import Evidence, first, strategy_setting
+from ltlab.report.evidence import Evidence, first
 from ltlab.store import Trial
 from ltlab.store.outcome import Comparison
 from ltlab.store.trial import ranked
@@ -50,7 +50,7 @@ def settings(study: Evidence) -> list[Setting]:
 def cut(trial: Trial) -> str:
     """Where the head ends, in the paper's notation."""
     total = trial.strategy_role == Role.TOTAL_CLUSTERING
-    return "total" if total else str(strategy_setting(trial, "alpha"))
+    return "total" if total else str(trial.strategy_setting("alpha"))
 
 
 def described(trial: Trial) -> Record:
@@ -59,8 +59,8 @@ def described(trial: Trial) -> Record:
         "learner": trial.learner,
         "variable_set": trial.params.get("features.set"),
         "strategy": trial.strategy,
-        "alpha": strategy_setting(trial, "alpha"),
-        "clusters": strategy_setting(trial, "clusters"),
+        "alpha": trial.strategy_setting("alpha"),
+        "clusters": trial.strategy_setting("clusters"),
     }
 
 

@@ -1,4 +1,4 @@
-"""The long tail, and where in it the errors are."""
+"""The long tail, and how the leading trials fare along it."""
 
 from collections.abc import Iterator, Mapping
 
@@ -7,25 +7,28 @@ from matplotlib.axes import Axes
 
 from ltlab.arrays import Bools, Floats
 from ltlab.report.blocks import Block, Chart, Table
-from ltlab.report.drawing import RankBins, count_scale, look
-from ltlab.report.evidence import Evidence, family, strategy_setting
+from ltlab.report.drawing import RankBins, bucket_axis, count_scale, difference_scale, look
+from ltlab.report.evidence import Evidence, family, first
+from ltlab.report.estimates import buckets, pooled_change
+from ltlab.plugin import Role
+from ltlab.tasks.glossary import measure_name
 from ltlab.splits.popularity import bucket_limits, bucket_of
 from ltlab.wording import compact
 
-FEWEST_ITEMS = 5
+MOST_CURVES = 6
 
 
 def long_tail(study: Evidence) -> Iterator[Block]:
-    curves = {"own ratings": study.own_ratings}
+    curves = {f"own {study.words.rows}": study.own_ratings}
     cut = ("the tail starts", float((~study.items["in_tail"]).sum()))
-    caption = "Each item's training ratings in a fold."
-    if trial := study.grouped:
+    caption = f"Each tested item's training {study.words.rows}."
+    if (trial := study.grouped) and study.record.config.task == "rating":
         curves["after grouping"] = study.group_ratings(trial)
         caption = (
             "The training ratings behind each item's model: its own, and its group's under trial "
             f"{trial.number} ({trial.label})."
         )
-        if (alpha := strategy_setting(trial, "alpha")) and trial.metrics["head_items"]:
+        if (alpha := trial.strategy_setting("alpha")) and trial.metrics["head_items"]:
             cut = (f"cut, α = {alpha}", trial.metrics["head_items"])
             caption += " Items to the left of the cut stand alone."
     yield from popularity_curves(study, "popularity", caption, curves, cut)
@@ -47,7 +50,7 @@ def popularity_curves(
             axes.plot(bins.ranks, values, label=label, **look(place, markers=len(values) < 20))
         if cut and cut[1]:
             axes.axvline(cut[1], color="black", linewidth=0.8, label=cut[0])
-        axes.set_ylabel("Training ratings")
+        axes.set_ylabel(f"Training {study.words.rows}")
         bins.label(axes.xaxis)
         count_scale(axes.yaxis)
 
@@ -55,56 +58,53 @@ def popularity_curves(
     yield Table.of_columns(name, caption, {"rank": bins.ranks, **means})
 
 
-def error_by_popularity(study: Evidence) -> Iterator[Block]:
-    shown = (*study.leaders, study.practical, study.searched_choice, study.each_item)
-    trials = list({trial.number: trial for trial in shown if trial}.values())
-    buckets = _buckets(study)
-    errors = np.array([[study.pooled(one, items) for items in buckets.values()] for one in trials])
+def by_popularity(study: Evidence) -> Iterator[Block]:
+    """The leaders as differences from a yardstick, as their own curves would hide each other."""
+    trials = list({trial.number: trial for trial in (study.practical, *study.leaders)}.values())
+    yardstick = study.baseline or first(study.with_role(Role.EACH_ITEM)) or trials[-1]
+    parts, measure = buckets(study.ratings), study.measure
+    tested, theirs = study.items["tested"].to_numpy(), study.errors(yardstick, measure)
+    changes = {
+        trial.number: np.array(
+            [
+                pooled_change(measure, study.errors(trial, measure)[one], theirs[one], tested[one])
+                for one in parts.values()
+            ]
+        )
+        for trial in trials
+    }
+    drawn = [trial for trial in trials if trial is not yardstick][:MOST_CURVES]
+    rival = "the baseline" if yardstick is study.baseline else f"trial {yardstick.number}"
 
     def draw(axes: Axes) -> None:
-        for place, (trial, points) in enumerate(zip(trials, errors, strict=True)):
-            beside = np.arange(len(buckets)) + 0.5 * ((place + 0.5) / len(trials) - 0.5)
-            names = dict.fromkeys((family(trial), trial.learner))
-            label = f"{' + '.join(names)} ({trial.number})"
-            axes.errorbar(beside, *points.T, elinewidth=0.7, label=label, **look(place))
-        axes.set_xticks(range(len(buckets)), [compact(high) for _, high in buckets])
-        axes.set(xlabel="Ratings of an item (each bucket's upper limit)", ylabel="RMSE")
+        axes.axhline(0, color="black", linewidth=0.8)
+        for place, trial in enumerate(drawn):
+            beside = np.arange(len(parts)) + 0.5 * ((place + 0.5) / len(drawn) - 0.5)
+            label = f"{' + '.join(dict.fromkeys((family(trial), trial.learner)))} ({trial.number})"
+            style = look(place) | {"elinewidth": 0.5}
+            axes.errorbar(beside, *changes[trial.number].T, label=label, **style)
+        axes.set_ylabel(f"{measure_name(measure)} minus {rival}'s")
+        bucket_axis(axes, list(parts), study.words.rows, study.tail_limit)
+        difference_scale(axes.yaxis, np.array([changes[trial.number][:, 0] for trial in drawn]))
 
     caption = (
-        "RMSE by popularity, with 95% intervals over items: the best of each strategy and of each "
-        "learner that stands apart from them, then the trials that the answers name. Trial numbers "
-        "are in brackets."
+        f"The chosen trial and the best of each kind in the search, minus {rival}, with 95% "
+        "intervals over items. Trial numbers are in brackets. The scale is stretched near zero."
     )
-    yield Chart("error-by-popularity", caption, draw)
+    if drawn:
+        yield Chart("error-by-popularity", caption, draw)
     yield Table.of(
         "error-by-popularity",
         caption,
         (
             {"trial": trial.number, "candidate": trial.label, "from": low, "to": high}
-            | {"items": items.sum(), "rmse": rmse, "margin": margin}
-            for trial, points in zip(trials, errors, strict=True)
-            for ((low, high), items), (rmse, margin) in zip(buckets.items(), points, strict=True)
+            | {"items": items.sum()}
+            | dict(zip((measure, "margin"), study.pooled(trial, items), strict=True))
+            | dict(zip(("difference", "difference_margin"), change, strict=True))
+            for trial in trials
+            for ((low, high), items), change in zip(parts.items(), changes[trial.number], strict=True)
         ),
         shown=False,
     )
-    yield Table.of(
-        "leaders",
-        f"The leading trials. The tail is the items with at most {study.tail_limit:,} ratings.",
-        (study.row(trial, "rmse", "head.rmse", "tail.rmse", "cost") for trial in trials),
-    )
-
-
-def _buckets(study: Evidence) -> dict[tuple[int, int], Bools]:
-    """The items within each pair of limits.
-
-    A few items join the next bucket, as their wide interval would flatten every curve.
-    """
-    numbers = bucket_of(study.items["ratings"].to_numpy())
-    limits: list[tuple[int, int]] = []
-    so_far = 0
-    for number, items in zip(*np.unique(numbers, return_counts=True), strict=True):
-        low, high = bucket_limits(number)
-        joins = limits and min(items, so_far) < FEWEST_ITEMS
-        limits.append((limits.pop()[0] if joins else low, high))
-        so_far += items
-    return {(low, high): (low <= study.ratings) & (study.ratings <= high) for low, high in limits}
+    shown = study.measures.headline, f"head.{measure}", study.measures.in_tail, "cost"
+    yield Table.of("leaders", "Those trials' scores.", (study.row(one, *shown) for one in trials))

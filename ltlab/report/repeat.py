@@ -1,4 +1,4 @@
-"""How to run the study again."""
+"""How to run the study again, on another machine."""
 
 import json
 import shlex
@@ -7,6 +7,9 @@ from typing import Any
 
 from ltlab.report.blocks import Block, Listing, Table
 from ltlab.report.evidence import Evidence
+from ltlab.report.paths import portable_names
+from ltlab.settings.data import DataOptions
+from ltlab.settings.study import PATHS, StudyConfig
 from ltlab.store import Record
 from ltlab.store.record import as_json
 
@@ -16,37 +19,67 @@ UNNAMED = "RATINGS"
 
 
 def repeat(study: Evidence) -> Iterator[Block]:
-    origin, *updates = [*study.record.earlier_rounds(), study.record]
-    yield f"Save these settings as {FILE}:"
-    settings = {
-        key: value for key, value in as_json(origin.config).items() if value not in (None, {}, [])
-    }
-    lines = (f"{key} = {_toml(value)}\n" for key, value in settings.items() if key != "report")
-    yield Listing("".join(lines), FILE)
+    origin, *updates = rounds = [*study.record.earlier_rounds(), study.record]
+    names, setup = portable_names(rounds), study.record.setup
+    settings = _settings(origin, names)
+    yield (
+        f"1. Install ltlab {setup.versions.get('ltlab', '')}, with `pip install .` in a clone of "
+        f"its repository, and any plugin in the table below. Save these settings as {FILE}:"
+    )
+    yield Listing("".join(f"{key} = {_toml(value)}\n" for key, value in settings.items()), FILE)
+
+    files = ", ".join(dict.fromkeys(names.values()))
+    where = f"Put the data in the same folder: {files}. " if files else ""
+    if not origin.config.data:
+        where += f"{UNNAMED} stands for a file of the table that was given in Python. "
+    yield f"2. {where}The `fingerprint` that this prints must be {origin.setup.data.fingerprint}:"
+    describe = ["data", "describe", settings.get("data", UNNAMED), *_reading_flags(settings)]
+    yield Listing(shlex.join(["ltlab", *describe, "--json"]))
 
     name = f"{study.record.name}-again"
     data = [] if origin.config.data else ["--data", UNNAMED]
     commands = [["create", name, "--config", FILE, *data]]
-    if _was_extended(origin):
-        commands.append(["resume", name, "--trials", str(origin.state.budget)])
-    for record in updates:
-        data = ["--data", record.config.data or UNNAMED]
-        commands.append(["update", name, *data, "--trials", str(record.state.budget)])
-    yield "Then run:"
+    for record in rounds:
+        if record in updates:
+            own = _settings(record, names)
+            flags = ["--data", own.get("data", UNNAMED), *_reading_flags(own), "--replace"]
+            commands.append(["update", name, *flags, *_flags(own, ["trials"])])
+        if record.state.budget > (record.setup.first_budget or record.config.trials or record.plan.default_budget):
+            commands.append(["resume", name, "--trials", str(record.state.budget)])
+    yield "3. Run this in that folder:"
     yield Listing("\n".join(shlex.join(["ltlab", "study", *words]) for words in commands))
-
-    setup = study.record.setup
-    facts = {"data fingerprint": setup.data.fingerprint, **setup.versions}
+    if study.record.state.timed_out:
+        yield "This study stopped at its timeout, so a repeat starts alike and then goes further."
     yield Table.of(
         "versions",
         "The same data, seed and versions give the same trials, whatever the number of workers.",
-        ({"what": what, "version": version} for what, version in facts.items()),
+        (
+            {"what": what, "version": version}
+            for what, version in {"data fingerprint": setup.data.fingerprint, **setup.versions}.items()
+        ),
     )
 
 
-def _was_extended(record: Record) -> bool:
-    usual = record.plan.default_budget
-    return record.state.budget > (record.config.trials or usual)
+def _settings(record: Record, names: dict[str, str]) -> dict[str, Any]:
+    """Those that differ from the defaults. An empty list differs from none."""
+    usual, given = as_json(StudyConfig()), as_json(record.config)
+    given |= {key: names.get(given[key], given[key]) for key in PATHS}
+    return {
+        key: value
+        for key, value in given.items()
+        if value is not None and key != "report" and (value != usual[key] or key in ("data", "seed"))
+    }
+
+
+def _reading_flags(settings: dict[str, Any]) -> list[str]:
+    return _flags(settings, list(DataOptions.model_fields))
+
+
+def _flags(settings: dict[str, Any], keys: list[str]) -> list[str]:
+    def text(value: Any) -> str:
+        return ",".join(map(str, value)) if isinstance(value, list) else str(value)
+
+    return [f"--{key.replace('_', '-')}={text(settings[key])}" for key in keys if key in settings]
 
 
 def _toml(value: Any) -> str:

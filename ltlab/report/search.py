@@ -3,7 +3,7 @@
 import json
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -12,20 +12,16 @@ from matplotlib.ticker import MaxNLocator
 
 from ltlab.report.blocks import Block, Chart, Table
 from ltlab.report.drawing import COLOURS, count_scale, look
-from ltlab.report.evidence import Evidence, family, first, strategy_setting
+from ltlab.report.evidence import Evidence, family, first
 from ltlab.store import Trial
 from ltlab.store.trial import searched
+from ltlab.tasks.glossary import measure_name
 
 FEWEST_FOR_IMPORTANCE = 20
 MOST_PARAMETERS = 12
 COUNTING = ("tiers", "bounds", "counts", "neighbours")
 """The parameters that say how many neighbours a filter takes."""
-RINGS = {
-    "best": ("o", 10),
-    "practical best": ("s", 12),
-    "grouped best": ("^", 11),
-    "grouped practical best": ("D", 10),
-}
+RINGS = {"chosen": ("s", 12), "best score": ("o", 10), "grouped choice": ("D", 10)}
 
 
 def parameters(study: Evidence) -> Iterator[Block]:
@@ -43,52 +39,51 @@ def accuracy_and_cost(study: Evidence) -> Iterator[Block]:
     def draw(axes: Axes) -> None:
         _scatter(axes, study, study.ranked, cost)
         _best_so_far(axes, sorted(study.ranked, key=cost), cost, "best for the cost")
-        for number, marks in study.marks.items():
-            for mark in marks:
-                shape, size = RINGS[mark]
-                point = cost(study.trials[number]), study.trials[number].metrics[study.objective]
-                axes.plot(*point, "k" + shape, markersize=size, fillstyle="none", label=mark)
+        for number, mark in study.outcome.marks.items():
+            (shape, size), trial = RINGS[mark], study.trials[number]
+            point = cost(trial), trial.metrics[study.objective]
+            axes.plot(*point, "k" + shape, markersize=size, fillstyle="none", label=mark)
         axes.margins(y=0.08)
         axes.set_xlabel("Cost (operations to train on a fold)")
         count_scale(axes.xaxis)
 
     if len(study.ranked) > 1:
-        yield Chart("cost", "Each trial's error against its cost; lower left is better.", draw)
+        corner = "upper left" if study.measures.maximise else "lower left"
+        yield Chart("cost", f"Each trial's score against its cost; {corner} is better.", draw)
 
 
 def _alpha(study: Evidence) -> Iterator[Block]:
-    trials = [one for one in study.ranked if _numbers(one, "alpha") and not one.learner_role]
+    trials = _of_one_learner(study, "alpha")
 
     def draw(axes: Axes) -> None:
-        _scatter(axes, study, trials, lambda trial: strategy_setting(trial, "alpha"))
-        axes.set_xlabel("α (training ratings)")
+        _scatter(axes, study, trials, lambda trial: trial.strategy_setting("alpha"))
+        axes.set_xlabel(f"α (training {study.words.rows})")
         count_scale(axes.xaxis, alphas)
 
-    if len(alphas := {strategy_setting(trial, "alpha") for trial in trials}) > 1:
-        yield Chart("alpha", "Error against α, over all the learners and settings tried.", draw)
+    if len(alphas := {trial.strategy_setting("alpha") for trial in trials}) > 1:
+        caption = f"The score against α, for {trials[0].learner}. Its other settings vary too."
+        yield Chart("alpha", caption, draw)
 
 
 def _alpha_and_clusters(study: Evidence) -> Iterator[Block]:
-    cells = {
-        point: trial.metrics[study.objective]
-        for trial in reversed(study.ranked)
-        if not trial.learner_role and (point := _numbers(trial, "alpha", "clusters"))
-    }
+    trials = _of_one_learner(study, "alpha", "clusters")
+    cells = {_numbers(trial, "alpha", "clusters"): trial.score for trial in reversed(trials)}
+    shades = "cividis" if study.measures.maximise else "cividis_r"
 
     def draw(axes: Axes) -> None:
         alphas, clusters = np.transpose(list(cells))
-        dots = axes.scatter(alphas, clusters, 70, list(cells.values()), cmap="cividis_r")
+        dots = axes.scatter(alphas, clusters, 70, list(cells.values()), cmap=shades)
         dots.set_edgecolor("black")
         dots.set_linewidth(0.4)
         scale = axes.figure.colorbar(dots, axes.inset_axes((1.05, 0, 0.03, 1)))
-        scale.set_label(f"Lowest {study.objective}")
-        axes.set(xlabel="α (training ratings)", ylabel="Clusters")
+        scale.set_label(f"Best {measure_name(study.objective)}")
+        axes.set(xlabel=f"α (training {study.words.rows})", ylabel="Clusters")
         count_scale(axes.xaxis, alphas)
         count_scale(axes.yaxis, clusters)
 
     if len(cells) > 1:
-        caption = "α against the cluster count. Lighter is better."
-        yield Chart("alpha-clusters", caption, draw)
+        caption = f"α against the cluster count, for {trials[0].learner}. Lighter is better."
+        yield Chart("alpha-clusters", caption, draw, {"right": 0.8})
 
 
 def _tiers(study: Evidence) -> Iterator[Block]:
@@ -157,7 +152,6 @@ def _importance(study: Evidence) -> Iterator[Block]:
     leading = dict(list(shares.items())[:MOST_PARAMETERS])
 
     def draw(axes: Axes) -> None:
-        axes.set_position((0.25, 0.15, 0.7, 0.81))
         axes.barh(list(leading), list(leading.values()), 0.6, color=COLOURS[0])
         axes.invert_yaxis()
         axes.grid(visible=False, axis="y")
@@ -167,15 +161,29 @@ def _importance(study: Evidence) -> Iterator[Block]:
         caption = (
             "How much each parameter decides whether a trial is in the best tenth (PED-ANOVA)."
         )
-        yield Chart("importance", caption, draw)
+        yield Chart("importance", caption, draw, {"left": 0.95})
         yield Table.of_columns(
             "importance", caption, {"parameter": shares, "importance": shares.values()}
         )
 
 
+def _of_one_learner(study: Evidence, *names: str) -> list[Trial]:
+    """The trials with these settings, of the learner that tried the most of their values.
+
+    Learners differ by more than settings do, so a figure that mixed them would mislead.
+    """
+    by_learner: dict[str, list[Trial]] = {}
+    for trial in study.ranked:
+        if _numbers(trial, *names):
+            by_learner.setdefault(trial.learner, []).append(trial)
+    return max(
+        by_learner.values(), key=lambda own: len({_numbers(t, *names) for t in own}), default=[]
+    )
+
+
 def _numbers(trial: Trial, *names: str) -> tuple[float, ...]:
     """The strategy's settings of these names, if it has them all and they count something."""
-    values = tuple(strategy_setting(trial, name) for name in names)
+    values = tuple(trial.strategy_setting(name) for name in names)
     return values if all(type(value) in (int, float) and value >= 0 for value in values) else ()
 
 
@@ -186,12 +194,13 @@ def _scatter(axes: Axes, study: Evidence, trials: list[Trial], x: Callable[[Tria
             axes.plot(
                 *zip(*points, strict=True), alpha=0.75, label=name, **look(place, lines=False)
             )
-    axes.set_ylabel(study.objective)
+    axes.set_ylabel(measure_name(study.objective))
 
 
 def _best_so_far(
     axes: Axes, trials: Iterable[Trial], x: Callable[[Trial], float], label: str
 ) -> None:
-    places, scores = np.transpose(np.array([(x(trial), trial.score) for trial in trials]))
-    lowest = np.minimum.accumulate(scores)
-    axes.step(places, lowest, where="post", color="black", linewidth=0.8, label=label)
+    trials = list(trials)
+    leading = accumulate(trials, lambda best, trial: min(best, trial, key=lambda one: one.loss))
+    scores = np.array([trial.score for trial in leading])
+    axes.step(list(map(x, trials)), scores, where="post", color="black", linewidth=0.8, label=label)

@@ -8,7 +8,7 @@ import pandas as pd
 from ltlab.arrays import Floats, Ints
 from ltlab.plugin import Role
 from ltlab.report.blocks import Block, Table
-from ltlab.report.evidence import Evidence, first, strategy_setting
+from ltlab.report.evidence import Evidence, first
 from ltlab.report.groups import evenly
 from ltlab.report.popularity import popularity_curves
 from ltlab.store import Origin, Trial
@@ -95,7 +95,7 @@ def _growth(study: Evidence, adaptive: Trial) -> Iterator[Block]:
     by_alpha = {
         alpha: trial
         for trial in reversed(study.with_role(Role.ADAPTIVE_CLUSTERING))
-        if trial.model_key == adaptive.model_key and (alpha := strategy_setting(trial, "alpha"))
+        if trial.model_key == adaptive.model_key and (alpha := trial.strategy_setting("alpha"))
     }
     if len(by_alpha) < 2:
         return

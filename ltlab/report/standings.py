@@ -1,27 +1,121 @@
-"""The leaderboard, the choices and their final checks."""
+"""The finalists on the holdout, the leaderboard, and the rules of the choice."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ltlab.report.blocks import Block, Table
 from ltlab.report.evidence import Evidence
-from ltlab.store.outcome import Comparison, Finalist, Holdout
-from ltlab.tasks.measures import SEGMENTS
+from ltlab.report.paths import without_folders
+from ltlab.store.outcome import Comparison, Finalist, Standings
+from ltlab.store.trial import listed
+from ltlab.tasks.glossary import RULES, finalist_name, measure_name, role_name
+from ltlab.tasks.measures import SEGMENTS, measures_of
 from ltlab.tasks.paired import holm
-from ltlab.wording import roles
 
 TESTED = ("difference", "low", "high", "p")
 
 
-def choices(study: Evidence) -> Iterator[Block]:
-    outcome = study.outcome
+def holdout(study: Evidence) -> Iterator[Block]:
+    measures, rows = study.measures, study.words.rows
+    if held := study.outcome.holdout:
+        yield (
+            f"The holdout is {held.ratings:,} {rows} that the search never saw: "
+            f"{study.record.setup.protocol.holdout_in_words}. Each finalist was trained on all "
+            "the others. An ungrouped twin is the same model with every item alone."
+        )
+        yield _finalists("holdout", "The finalists' scores.", study, held, measures.summary)
+        counts = next((row.metrics for row in held.rows if row.error is None), {})
+        known, new_items, new_users = (counts.get(f"{one}.count", 0) for one in SEGMENTS)
+        caption = (
+            f"{measure_name(measures.headline)} by what the model knew: both the user and the item "
+            f"({known:,.0f} {rows}), the user but not the item ({new_items:,.0f}), and not the "
+            f"user ({new_users:,.0f})."
+        )
+        if known or new_items or new_users:
+            segments = [f"{one}.{measures.headline}" for one in SEGMENTS]
+            yield _finalists("holdout-segments", caption, study, held, segments)
+        yield Table.of(
+            "holdout-tests",
+            f"Paired differences, with 95% intervals that allow for {rows} that share a user or "
+            "an item.",
+            (
+                {"finalist": role_name(first), "minus": role_name(second), "in": gain.name}
+                | _tested(gain.test)
+                for first, second in study.answer.contrasts
+                for gain in study.answer.gains_of(first, second)
+            ),
+        )
+    if top_n := study.outcome.top_n:
+        caption = f"Top-{top_n.n} lists, on the {top_n.on}."
+        yield _finalists("top-n", caption, study, top_n, measures_of("ranking").summary)
+
+
+def names(study: Evidence) -> Iterator[Block]:
+    tried = {name for trial in study.trials for name in (trial.strategy, trial.learner)}
+    yield (
+        "From here on a candidate is named by its strategy, which groups the items, then “+” and "
+        f"its {study.words.learner}, each with its settings. α (alpha) is a number of training "
+        f"{study.words.rows}, and cost is the arithmetic operations of one fit."
+    )
+    yield Table.of(
+        "names",
+        f"The strategies and {study.words.learner}s of this study.",
+        (
+            {"name": name, "meaning": text}
+            for name, text in study.record.setup.descriptions.items()
+            if name in tried
+        ),
+    )
+
+
+def leaderboard(study: Evidence) -> Iterator[Block]:
+    measures, marks, trials = study.measures, study.outcome.marks, listed(study.trials)
+    others = {trial.key: trial for trial in trials if trial.key != study.best.key}
+    tests = [study.judge.compare(trial, study.best) for trial in others.values()]
+    corrected = holm(np.array([test.p for test in tests]))
+    tested: dict[str, dict[str, Any]] = {
+        key: _tested(test) | {"p_holm": p}
+        for key, test, p in zip(others, tests, corrected, strict=True)
+    }
+    mean = measures.mean_tested(study.objective)
+    caption = (
+        f"All {len(trials):,} candidates, on {study.record.setup.protocol.search_in_words}. The "
+        f"difference is in {measure_name(mean)}, from the best score, by a t-test that pairs the "
+        f"{measures.unit}; low and high are its 95% interval, and p holm allows for the number of "
+        "tests."
+    )
+    if len({test.pairs for test in tests}) > 1:
+        caption += " A clustered tail and its ungrouped twin are compared on that tail alone."
+    table = Table.of(
+        "leaderboard",
+        caption,
+        (
+            {"rank": rank}
+            | study.row(trial, mean, measures.headline, measures.in_tail, "cost")
+            | dict.fromkeys((*TESTED, "p_holm"))
+            | tested.get(trial.key, {})
+            | {"choice": marks.get(trial.number), "same_as": trial.reused}
+            for rank, trial in enumerate(trials, 1)
+        ),
+    )
+    yield replace(table, marked=frozenset([trials.index(study.practical)]))
+
+
+def rules(study: Evidence) -> Iterator[Block]:
+    outcome, used = study.outcome, str(study.record.config.rule)
     contests = {"all trials": outcome, "the grouped search": outcome.grouped}
+    yield (
+        "The chosen model, or practical best, need not have the best score: a rule may prefer one "
+        f"that is not significantly worse. This study goes by the rule “{used}”. "
+        + " ".join(f"“{rule}” {RULES[rule]}." for rule in outcome.rules)
+    )
     yield Table.of(
         "choices",
-        f"The practical best by each rule; this study uses {study.record.config.rule}. The "
-        f"difference in {study.measures.mean_tested(study.objective)}, its 95% interval and p are "
+        f"Each rule's verdict. The difference in "
+        f"{measure_name(study.measures.mean_tested(study.objective))}, its 95% interval and p are "
         "for the compared trial minus the best.",
         (
             {"among": among if outcome.grouped else None, "rule": rule}
@@ -36,12 +130,6 @@ def choices(study: Evidence) -> Iterator[Block]:
             for rule, verdict in contest.rules.items()
         ),
     )
-    if outcome.holdout:
-        yield from _holdout(study, outcome.holdout)
-    if top_n := outcome.top_n:
-        measures = ("ndcg", "coverage", "tail_share", "gini")
-        caption = f"The finalists' top-{top_n.n} lists, on the {top_n.on}."
-        yield Table.of("top-n", caption, (_finalist(row, measures) for row in top_n.rows))
     yield Table.of(
         "moved",
         "Each strategy's best settings, against the previous round.",
@@ -52,78 +140,36 @@ def choices(study: Evidence) -> Iterator[Block]:
     )
 
 
-def _holdout(study: Evidence, holdout: Holdout) -> Iterator[Table]:
-    measure, which = study.judge.measure, study.record.setup.protocol.holdout_in_words
-    shown = ("rmse", "mae", *(f"{part}.rmse" for part in ("head", "tail", *SEGMENTS)))
-    yield Table.of(
-        "holdout",
-        f"Pooled errors on the {holdout.ratings:,} ratings that the search never saw: {which}.",
-        (_finalist(row, shown) for row in holdout.rows),
-    )
-    yield Table.of(
-        "holdout-tests",
-        "Paired differences on the holdout, with 95% intervals that allow for ratings that share "
-        "a user or an item.",
-        (
-            {"finalist": roles(row), "minus": other.replace("_", " "), "in": name} | _tested(test)
-            for row in holdout.rows
-            for other, tests in row.versus.items()
-            if other not in row.roles and "baseline" not in row.roles
-            for name, test in tests.items()
-            if name.removeprefix("tail.") == measure
-        ),
-    )
-
-
-def _finalist(row: Finalist, measures: Iterable[str]) -> dict[str, Any]:
-    return (
-        {"finalist": roles(row), "trial": row.trial, "candidate": row.label}
-        | {name.replace(".", "_"): row.metrics.get(name) for name in measures}
-        | {"failed": row.error}
-    )
-
-
-def _tested(test: Comparison) -> dict[str, Any]:
-    return {name: getattr(test, name) for name in TESTED}
-
-
-def leaderboard(study: Evidence) -> Iterator[Block]:
-    others = {trial.key: trial for trial in study.ranked if trial.key != study.best.key}
-    tests = [study.judge.compare(trial, study.best) for trial in others.values()]
-    corrected = holm(np.array([test.p for test in tests]))
-    tested: dict[str, dict[str, Any]] = {
-        key: _tested(test) | {"p_holm": p}
-        for key, test, p in zip(others, tests, corrected, strict=True)
-    }
-    finalists = study.outcome.holdout.rows if study.outcome.holdout else []
-    held = {row.trial: row.metrics.get(study.judge.measure) for row in finalists}
-    yield Table.of(
-        "leaderboard",
-        f"Every finished trial minus the best, by a paired t-test on per-item "
-        f"{study.judge.measure.upper()}, with its 95% interval and with p after Holm's correction. "
-        "A clustered tail and each item under the same model are compared on the tail alone.",
-        (
-            {"rank": rank}
-            | study.row(
-                trial, study.measures.mean_tested(study.objective), "rmse", "tail.rmse", "cost"
-            )
-            | dict.fromkeys((*TESTED, "p_holm"))
-            | tested.get(trial.key, {})
-            | {f"holdout_{study.judge.measure}": held.get(trial.number)}
-            | {"choice": ", ".join(study.marks.get(trial.number, [])) or None}
-            | {"same_as": trial.reused}
-            for rank, trial in enumerate(study.ranked, 1)
-        ),
-    )
-
-
 def failures(study: Evidence) -> Iterator[Block]:
     yield Table.of(
         "failures",
         "These trials have no score.",
         (
-            {"trial": trial.number, "candidate": trial.label, "error": (trial.error or "")[:500]}
+            {"trial": trial.number, "candidate": trial.label, "error": _error(study, trial.error)}
             for trial in study.trials
-            if trial.score is None
+            if trial.status == "failed"
         ),
     )
+
+
+def _finalists(
+    name: str, caption: str, study: Evidence, standings: Standings, measures: Iterable[str]
+) -> Table:
+    def described(row: Finalist) -> dict[str, Any]:
+        return (
+            {"finalist": finalist_name(row.roles), "trial": row.trial, "candidate": row.label}
+            | {name.replace(".", "_"): row.metrics.get(name) for name in measures}
+            | {"failed": _error(study, row.error)}
+        )
+
+    chosen = (n for n, row in enumerate(standings.rows) if "practical_best" in row.roles)
+    table = Table.of(name, caption, map(described, standings.rows))
+    return replace(table, marked=frozenset(chosen))
+
+
+def _error(study: Evidence, error: str | None) -> str | None:
+    return error and without_folders(error, study.record)[:500]
+
+
+def _tested(test: Comparison) -> dict[str, Any]:
+    return {name: getattr(test, name) for name in TESTED}

@@ -136,3 +136,9 @@ class Outcome(Choices):
     holdout: Holdout | None = None
     top_n: TopN | None = None
     moved: list[Move] | None = None
+
+    @property
+    def marks(self) -> dict[int, str]:
+        """A word for each trial that a leaderboard points out. The weightier word wins."""
+        grouped = {self.grouped.practical_best: "grouped choice"} if self.grouped else {}
+        return grouped | {self.best: "best score"} | {self.practical_best: "chosen"}

@@ -47,6 +47,8 @@ class Setup:
     """The mean number of training rows in the search's splits."""
     tail_limit: int
     versions: dict[str, str]
+    first_budget: int | None = None
+    """Before any `resume` extended it."""
     descriptions: dict[str, str] = field(default_factory=dict)
     """Each component's own line about itself, to explain its name without its plugin."""
 

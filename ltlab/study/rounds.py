@@ -54,6 +54,7 @@ class Draft:
             fold_ratings=splits.fold_ratings,
             tail_limit=splits.popularity.tail_limit,
             versions=versions(sorted(self.packages)),
+            first_budget=self.budget,
             descriptions=self.descriptions,
         )
         with store.adding_round(name) as folder:

@@ -1,0 +1,57 @@
+"""Measures pooled over items, with intervals that take the items as the sample."""
+
+import numpy as np
+from scipy.special import stdtrit
+
+from ltlab.arrays import Bools, Floats
+from ltlab.splits.popularity import bucket_limits, bucket_of
+from ltlab.store.outcome import LEVEL
+
+FEWEST_ITEMS = 5
+ROOTED = ("rmse",)
+"""The measures that are the root of a mean."""
+
+
+def pooled(measure: str, values: Floats, tested: Floats) -> tuple[float, float]:
+    """The measure over the items' test rows, and the half-width of its 95% interval."""
+    if measure not in ROOTED:
+        return _ratio(values, tested)
+    mean, margin = _ratio(values**2, tested)
+    return mean**0.5, margin / (2 * mean**0.5) if mean else np.nan
+
+
+def pooled_change(measure: str, ours: Floats, theirs: Floats, tested: Floats) -> tuple[float, float]:
+    """The same for ours minus theirs, paired by item."""
+    if measure not in ROOTED:
+        return _ratio(ours - theirs, tested)
+    scale = sum(pooled(measure, one, tested)[0] for one in (ours, theirs)) or 1.0
+    return _ratio((ours**2 - theirs**2) / scale, tested)
+
+
+def totals(measure: str, values: Floats, tested: Floats) -> Floats:
+    """Each item's part of the sum behind the measure: its squared error, or its hits."""
+    return tested * (values**2 if measure in ROOTED else values)
+
+
+def buckets(ratings: Floats) -> dict[tuple[int, int], Bools]:
+    """The items within each pair of limits on popularity.
+
+    A few items join the next bucket, as their wide interval would flatten every curve.
+    """
+    limits: list[tuple[int, int]] = []
+    so_far = 0
+    for number, items in zip(*np.unique(bucket_of(ratings), return_counts=True), strict=True):
+        low, high = bucket_limits(number)
+        joins = limits and min(items, so_far) < FEWEST_ITEMS
+        limits.append((limits.pop()[0] if joins else low, high))
+        so_far += items
+    return {(low, high): (low <= ratings) & (ratings <= high) for low, high in limits}
+
+
+def _ratio(values: Floats, weights: Floats) -> tuple[float, float]:
+    """One item's rows are correlated, so the mean is a ratio of two sums over items."""
+    mean, count = float(np.average(values, weights=weights)), len(values)
+    if count < 2:
+        return mean, np.nan
+    error = np.std(weights * (values - mean), ddof=1) * count**0.5 / weights.sum()
+    return mean, float(stdtrit(count - 1, 1 - LEVEL / 2) * error)

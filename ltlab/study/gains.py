@@ -1,0 +1,73 @@
+"""One finalist's gain over another, with the test of that same quantity."""
+
+from dataclasses import dataclass
+
+from ltlab.store.outcome import Comparison, Standings
+from ltlab.tasks.glossary import measure_name
+from ltlab.wording import p_value
+
+
+@dataclass(frozen=True)
+class Gain:
+    measure: str
+    ours: float
+    theirs: float
+    test: Comparison
+    maximise: bool
+
+    @property
+    def in_tail(self) -> bool:
+        return self.measure.startswith("tail.")
+
+    @property
+    def name(self) -> str:
+        return f"{measure_name(self.measure)} {'in the tail' if self.in_tail else 'overall'}"
+
+    @property
+    def better(self) -> bool:
+        """Significantly so."""
+        return self.test.higher if self.maximise else self.test.lower
+
+    @property
+    def worse(self) -> bool:
+        return self.test.significant and not self.better
+
+    @property
+    def verdict(self) -> str:
+        return "better" if self.better else "worse" if self.worse else "unclear"
+
+    @property
+    def change(self) -> str:
+        return self._amount(self.test.difference)
+
+    @property
+    def interval(self) -> str:
+        if self.test.low is None or self.test.high is None:
+            return "–"
+        return f"{self._amount(self.test.low)} to {self._amount(self.test.high)}"
+
+    @property
+    def tested(self) -> str:
+        return f"{self.change} {self.name} (p {p_value(self.test.p)})"
+
+    def _amount(self, difference: float) -> str:
+        """In percent of theirs, unless theirs is next to nothing."""
+        if self.theirs <= self.ours / 10 or not self.theirs:
+            return f"{difference:+z.4f}"
+        share = difference / self.theirs
+        return f"{share:+z.{2 if abs(self.test.difference) < 0.005 * self.theirs else 1}%}"
+
+
+def gains(
+    standings: Standings, first: str, second: str, measures: list[str], maximise: bool
+) -> list[Gain]:
+    """Of one role over another. There are none if they are one candidate, or one has no score."""
+    ours, theirs = standings.scored(first), standings.scored(second)
+    if not ours or not theirs or ours is theirs:
+        return []
+    tests = ours.versus.get(second, {})
+    return [
+        Gain(name, ours.metrics[name], theirs.metrics[name], tests[name], maximise)
+        for name in measures
+        if name in tests
+    ]

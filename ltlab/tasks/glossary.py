@@ -1,0 +1,60 @@
+"""Each task's terms in plain words, for the terminal, the report and MLflow alike."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Words:
+    rows: str
+    """What the data's rows are called."""
+    learner: str
+    baseline: str
+    """Completes "The baseline …"."""
+
+
+WORDS = {
+    "rating": Words("ratings", "learner", "predicts from each user's and each item's average"),
+    "ranking": Words("interactions", "ranker", "recommends the most popular items to everyone"),
+}
+MEASURES = {
+    "rmse": ("RMSE", "the typical error of a predicted rating"),
+    "mae": ("MAE", "the mean error of a predicted rating"),
+    "item_rmse": ("per-item RMSE", "the typical error of a predicted rating, averaged over items"),
+    "item_mae": ("per-item MAE", "the mean error of a predicted rating, averaged over items"),
+    "ndcg": ("nDCG", "how high in their list users find what they go on to take, from 0 to 1"),
+    "recall": ("recall", "the share of what users go on to take that was in their list"),
+}
+ROLES = {
+    "practical_best": "chosen model",
+    "baseline": "baseline",
+    "ei": "ungrouped twin",
+    "best": "best score",
+    "grouped_practical_best": "grouped choice",
+    "grouped_ei": "its ungrouped twin",
+    "grouped_best": "best grouped score",
+}
+"""The finalists' roles, the weightiest first."""
+RULES = {
+    "paper": "prefers clustering only the tail to clustering every item, as Park and Tuzhilin do",
+    "cheapest": "prefers the fewest operations",
+    "tail": "prefers the most recall in the tail, at no more than 2% of the best score",
+}
+
+
+def measure_name(measure: str) -> str:
+    """Such as "RMSE", for `rmse` or `tail.rmse`."""
+    bare = measure.rpartition(".")[2]
+    return MEASURES.get(bare, (bare,))[0]
+
+
+def measure_meaning(measure: str) -> str:
+    return "{} is {}.".format(*MEASURES[measure.rpartition(".")[2]])
+
+
+def role_name(role: str) -> str:
+    return ROLES.get(role, "frontier" if role.startswith("frontier") else role.replace("_", " "))
+
+
+def finalist_name(roles: list[str]) -> str:
+    """A finalist may play several roles, and goes by the weightiest."""
+    return role_name(next((role for role in ROLES if role in roles), roles[0]))
