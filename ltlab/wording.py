@@ -46,5 +46,3 @@ def interval(low: float | None, high: float | None) -> str:
 
 def difference(test: "Comparison") -> str:
     return f"{test.difference:+.4f} (95% {interval(test.low, test.high)}, p {p_value(test.p)})"
-
-

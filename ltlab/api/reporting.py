@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from ltlab.outputs import REPORT, Output
 from ltlab.plugin import Registry
-from ltlab.report import PAGE, export_report, write_report
+from ltlab.report import PAGE, Report
 from ltlab.store import Record
 
 if TYPE_CHECKING:
@@ -22,12 +22,13 @@ def publish_report(
 ) -> Path:
     copy = Output(output, REPORT, record.inputs()) if output else None
     with record.home.claim(record.name):
-        folder = write_report(record, registry)
+        report = Report(record, registry)
+        folder = report.store()
         if copy:
             with copy.writing() as draft:
                 draft.write_bytes((folder / PAGE).read_bytes())
         if export:
-            export_report(record, Path(export), registry)
+            report.export(Path(export))
         if record.mirror_ids().get("summary_run_id"):
             tracker().log_report(folder)
     return Path(output or folder / PAGE)

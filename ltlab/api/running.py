@@ -89,7 +89,7 @@ def run_round(record: Record, evaluator: Evaluator, resources: Resources, is_new
         with draft_folder(record.folder) as folder:
             is_saved = write_model(record, trial, evaluator.registry, folder)
             record.links.add({"model_uri": tracker.log_model(trial, folder) if is_saved else None})
-    if record.config.report and record.config.task == "rating":
+    if record.config.report:
         from ltlab.report import write_report
 
         runner.announce("Writing the report")

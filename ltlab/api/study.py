@@ -13,6 +13,7 @@ from ltlab.store import Record, Store, Trial
 from ltlab.store.files import discard
 from ltlab.store.setup import Servers
 from ltlab.store.summary import overview, summarise
+from ltlab.study.answer import Answer
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -73,7 +74,8 @@ class Study:
 
     def summary(self) -> dict[str, Any]:
         """What `ltlab study show --json` prints."""
-        return summarise(self.record)
+        answer = Answer.of(self.record)
+        return summarise(self.record) | {"answer": answer and answer.to_json()}
 
     def item_errors(self, trial: int | None = None) -> pd.DataFrame:
         """Per-item errors of a trial, or recall in a ranking; by default, of the practical best."""

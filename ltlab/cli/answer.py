@@ -29,7 +29,15 @@ def show_answer(record: Record) -> None:
         print_table(
             ["", ">model", ">baseline", ">change", ">95% interval", ">p", ""],
             (
-                [one.name, one.ours, one.theirs, one.change, one.interval, p_value(one.test.p), one.verdict]
+                [
+                    one.name,
+                    one.ours,
+                    one.theirs,
+                    one.change,
+                    one.interval,
+                    p_value(one.test.p),
+                    one.verdict,
+                ]
                 for one in answer.gains
             ),
         )
@@ -51,6 +59,8 @@ def show_next_steps(record: Record, details_shown: bool) -> None:
         say_unbroken(f"Continue with: ltlab study resume {name}", stderr=True)
     elif answer := Answer.of(record):
         say_unbroken(f"Use it:  {answer.command(*place)}")
-        say_unbroken(f"More:    ltlab {'ui' if details_shown else 'study show'} {name}", stderr=True)
+        say_unbroken(
+            f"More:    ltlab {'ui' if details_shown else 'study show'} {name}", stderr=True
+        )
         if (page := record.folder / "report" / "report.html").exists():
             say_unbroken(f"Report:  {page}", stderr=True)

@@ -5,6 +5,7 @@ from typing import Any
 
 from ltlab.cli.terminal import print_table, say
 from ltlab.store.summary import tests_json
+from ltlab.tasks.glossary import WORDS
 from ltlab.tasks.measures import SEGMENTS
 from ltlab.tasks.task import Evaluation
 from ltlab.wording import difference
@@ -27,13 +28,13 @@ def evaluation_json(result: Evaluation) -> dict[str, Any]:
 def show_evaluation(result: Evaluation) -> None:
     assert result.baseline
     measures, metrics, theirs = result.task.measures, result.metrics, result.baseline.metrics
-    yardstick, limit = f">{result.baseline.label}", _tail_limit(result)
+    words, limit = WORDS[result.task.name], _tail_limit(result)
     say(result.label, "bold")
     say(result.splits.protocol.in_words())
-    names = {"head": f"head (over {limit} ratings)", "tail": f"tail (at most {limit})"}
+    names = {"head": f"head (over {limit} {words.rows})", "tail": f"tail (at most {limit})"}
     beside = measures.table(theirs)
     print_table(
-        ["items", *(f">{measure}" for measure in measures.by_popularity), yardstick],
+        ["items", *(f">{measure}" for measure in measures.by_popularity), ">baseline"],
         (
             [names.get(name, name), *values, beside[name][0]]
             for name, values in measures.table(metrics).items()
@@ -42,7 +43,7 @@ def show_evaluation(result: Evaluation) -> None:
     say()
     headline = measures.headline
     print_table(
-        ["segment", ">count", f">{headline}", yardstick],
+        ["segment", ">count", f">{headline}", ">baseline"],
         (
             [
                 name,
@@ -52,7 +53,8 @@ def show_evaluation(result: Evaluation) -> None:
             for name in SEGMENTS
         ),
     )
-    say(f"The last columns are for {measures.yardstick}. This candidate minus it:")
+    say(f"The baseline {words.baseline}.", "dim")
+    say("This candidate minus the baseline:")
     tests = result.minus(result.baseline)
     for measure in (headline, measures.in_tail):
         if measure in tests:

@@ -36,7 +36,9 @@ def _holdout(record: Record, outcome: Outcome) -> None:
         headline = measures.headline
         columns = {headline: headline, measures.in_tail: measures.in_tail}
         _standings(holdout, (columns | {name: f"{name}.{headline}" for name in SEGMENTS}).items())
-        say(f"The last three are {headline} where the model knew both, the user, or no user.", "dim")
+        say(
+            f"The last three are {headline} where the model knew both, the user, or no user.", "dim"
+        )
     if top_n := outcome.top_n:
         say(f"\nTop-{top_n.n} lists, on the {top_n.on}", "bold")
         _standings(top_n, [(name, name) for name in measures_of("ranking").summary])
@@ -64,7 +66,14 @@ def _leaderboard(record: Record, trials: list[Trial], marks: dict[int, str], top
     splits = record.setup.protocol.search_in_words
     say(f"\nThe search, on {splits}: {len(rows)} of {len(order):,} candidates", "bold")
     print_table(
-        [">rank", ">trial", "candidate", f">{record.config.objective}", f">{measures.in_tail}", ">cost"],
+        [
+            ">rank",
+            ">trial",
+            "candidate",
+            f">{record.config.objective}",
+            f">{measures.in_tail}",
+            ">cost",
+        ],
         (
             (
                 rank,

@@ -1,7 +1,6 @@
 """Writing to the terminal. Users' text is never read as markup or as control codes."""
 
 import json
-import shlex
 import sys
 from collections.abc import Iterable, Sequence
 from functools import cache

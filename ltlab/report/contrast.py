@@ -27,10 +27,13 @@ def at_a_glance(study: Evidence) -> Iterator[Block]:
         ),
     )
     contrast, measure = study.contrast, study.measure
-    parts = buckets(contrast.ours["ratings"].to_numpy())
+    parts = buckets(contrast.ours)
     tested = contrast.ours["tested"].to_numpy()
     curves = {
-        name: [pooled(measure, table[measure].to_numpy()[one], tested[one])[0] for one in parts.values()]
+        name: [
+            pooled(measure, table[measure].to_numpy()[one], tested[one])[0]
+            for one in parts.values()
+        ]
         for name, table in (("chosen model", contrast.ours), (contrast.rival, contrast.theirs))
         if table is not None
     }
@@ -87,7 +90,11 @@ def helped_and_hurt(study: Evidence) -> Iterator[Block]:
                 | {f"{contrast.rival} {measure}": before[place], measure: after[place]}
                 | {amount: gained[place]}
                 for place, item, ratings, title in zip(
-                    places, items["item"], items["ratings"], study.titles(items["item"]), strict=True
+                    places,
+                    items["item"],
+                    items["ratings"],
+                    study.titles(items["item"]),
+                    strict=True,
                 )
             ),
         )

@@ -39,7 +39,9 @@ class Document:
             return [block for block in blocks if not isinstance(block, Table) or block.rows]
 
         self.lead = filled(self.lead)
-        self.sections = {title: kept for title, one in self.sections.items() if (kept := filled(one))}
+        self.sections = {
+            title: kept for title, one in self.sections.items() if (kept := filled(one))
+        }
 
     def page(self, leaving_out: Container[str] = ()) -> str:
         environment = Environment(

@@ -48,7 +48,7 @@ UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 # In inches. A figure is small for its type, so that it can be read at the width of a phone.
 WIDTH, HEIGHT, LEGEND_LINE = 4.6, 2.35, 0.2
 MARGINS = {"left": 0.72, "right": 0.18, "bottom": 0.5}
-LEGEND_CHARACTERS = 52
+LEGEND_CHARACTERS = 54
 MOST_TICKS = 8
 CLOSEST_TICKS = 0.07
 HATCHES = ("", "////", "....")

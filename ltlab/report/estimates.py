@@ -1,13 +1,14 @@
 """Measures pooled over items, with intervals that take the items as the sample."""
 
 import numpy as np
+import pandas as pd
 from scipy.special import stdtrit
 
 from ltlab.arrays import Bools, Floats
 from ltlab.splits.popularity import bucket_limits, bucket_of
 from ltlab.store.outcome import LEVEL
 
-FEWEST_ITEMS = 5
+FEWEST_ITEMS, FEWEST_ROWS = 5, 200
 ROOTED = ("rmse",)
 """The measures that are the root of a mean."""
 
@@ -20,7 +21,9 @@ def pooled(measure: str, values: Floats, tested: Floats) -> tuple[float, float]:
     return mean**0.5, margin / (2 * mean**0.5) if mean else np.nan
 
 
-def pooled_change(measure: str, ours: Floats, theirs: Floats, tested: Floats) -> tuple[float, float]:
+def pooled_change(
+    measure: str, ours: Floats, theirs: Floats, tested: Floats
+) -> tuple[float, float]:
     """The same for ours minus theirs, paired by item."""
     if measure not in ROOTED:
         return _ratio(ours - theirs, tested)
@@ -33,18 +36,20 @@ def totals(measure: str, values: Floats, tested: Floats) -> Floats:
     return tested * (values**2 if measure in ROOTED else values)
 
 
-def buckets(ratings: Floats) -> dict[tuple[int, int], Bools]:
-    """The items within each pair of limits on popularity.
+def buckets(items: pd.DataFrame) -> dict[tuple[int, int], Bools]:
+    """The items of a table of results within each pair of limits on popularity.
 
-    A few items join the next bucket, as their wide interval would flatten every curve.
+    A bucket with little in it joins its neighbour, as its noise would be all that a curve showed.
     """
+    ratings, tested = items["ratings"].to_numpy(), items["tested"].to_numpy()
+    numbers, enough = bucket_of(ratings), min(FEWEST_ROWS, tested.sum() / 20)
     limits: list[tuple[int, int]] = []
     so_far = 0
-    for number, items in zip(*np.unique(bucket_of(ratings), return_counts=True), strict=True):
+    for number in np.unique(numbers):
         low, high = bucket_limits(number)
-        joins = limits and min(items, so_far) < FEWEST_ITEMS
+        joins = limits and (so_far < enough or (numbers >= number).sum() < FEWEST_ITEMS)
         limits.append((limits.pop()[0] if joins else low, high))
-        so_far += items
+        so_far = tested[(limits[-1][0] <= ratings) & (ratings <= high)].sum()
     return {(low, high): (low <= ratings) & (ratings <= high) for low, high in limits}
 
 

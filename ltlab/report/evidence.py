@@ -4,20 +4,18 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
 from ltlab.arrays import Floats
 from ltlab.data import Ratings
 from ltlab.plugin import Registry, Role
-from ltlab.store import Record, Trial
-from ltlab.store.outcome import LEVEL, Outcome
-from ltlab.store.trial import leaders, ranked, twin_of, yardstick_of
 from ltlab.report.estimates import pooled
+from ltlab.store import Record, Trial
+from ltlab.store.outcome import Outcome
+from ltlab.store.trial import leaders, ranked, twin_of, yardstick_of
 from ltlab.study.answer import Answer
-from ltlab.tasks.glossary import WORDS
 from ltlab.study.choosing import choose
+from ltlab.tasks.glossary import WORDS
 from ltlab.tasks.known import judge_of
 
 

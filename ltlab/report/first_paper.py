@@ -11,7 +11,15 @@ from matplotlib.ticker import FixedLocator, MaxNLocator
 from ltlab.plugin import Role
 from ltlab.report import paper_tests
 from ltlab.report.blocks import Block, Chart, Table
-from ltlab.report.drawing import CLOSEST_TICKS, COLOURS, MOST_TICKS, RankBins, bars, count_scale, look
+from ltlab.report.drawing import (
+    CLOSEST_TICKS,
+    COLOURS,
+    MOST_TICKS,
+    RankBins,
+    bars,
+    count_scale,
+    look,
+)
 from ltlab.report.evidence import Evidence
 from ltlab.report.paper_tests import Record, Setting, cut, described
 from ltlab.store import Trial

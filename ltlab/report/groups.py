@@ -67,5 +67,3 @@ def _groups(study: Evidence, trial: Trial, ids: pd.Index, fold: Fold, grouping: 
 def evenly(values: Ints, most: int) -> Ints:
     """At most `most` of the values, from the first to the last."""
     return values[np.linspace(0, len(values) - 1, min(most, len(values))).round().astype(int)]
-
-

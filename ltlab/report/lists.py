@@ -1,6 +1,8 @@
 """What only a ranking study has: its frontier, the items' exposure, and some users' lists."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,6 +21,12 @@ from ltlab.tasks.ranking.rules import frontier as search_frontier
 SHOWN_USERS = 3
 SHOWN_HISTORY = 10
 FEWEST_IN_HISTORY = 3
+LOOKS: dict[str, dict[str, Any]] = {
+    "other trials": look(8, lines=False) | {"marker": ".", "alpha": 0.7},
+    "frontier": look(2) | {"linestyle": "-"},
+    "chosen model": look(0, lines=False) | {"markersize": 9},
+    "baseline": look(1, lines=False) | {"markersize": 7},
+}
 
 
 def frontier(study: Evidence) -> Iterator[Block]:
@@ -32,7 +40,9 @@ def frontier(study: Evidence) -> Iterator[Block]:
         def draw(axes: Axes) -> None:
             for label, results in series.items():
                 if results:
-                    axes.plot(*np.transpose(sorted(map(point, results))), label=label, **LOOKS[label])
+                    axes.plot(
+                        *np.transpose(sorted(map(point, results))), label=label, **LOOKS[label]
+                    )
             axes.set(xlabel="Recall in the tail", ylabel=measure_name(study.objective))
             axes.locator_params(nbins=5)
 
@@ -47,29 +57,23 @@ def frontier(study: Evidence) -> Iterator[Block]:
         "other trials": [one.metrics for one in study.ranked],
         "frontier": [one.metrics for one in search_frontier(study.ranked)],
     }
-    yield chart("frontier", "In the search.", tried | {"chosen model": chosen, "baseline": baseline})
+    yield chart(
+        "frontier", "In the search.", tried | {"chosen model": chosen, "baseline": baseline}
+    )
     if holdout := study.outcome.holdout:
 
-        def playing(*roles: str) -> list[dict[str, float]]:
-            rows = (row for row in holdout.rows if row.error is None)
-            return [row.metrics for row in rows if any(one.startswith(roles) for one in row.roles)]
+        def playing(role: str) -> list[dict[str, float]]:
+            rows = (row for row in (*holdout.rows, *holdout.frontier) if row.error is None)
+            return [row.metrics for row in rows if role in row.roles]
 
-        held = {"frontier": playing("frontier", "best"), "chosen model": playing("practical_best")}
+        held = {"frontier": playing("frontier"), "chosen model": playing("practical_best")}
         caption = "Candidates from along that frontier, on the holdout."
         yield chart("holdout-frontier", caption, held | {"baseline": playing("baseline")})
 
 
-LOOKS = {
-    "other trials": look(8, lines=False) | {"marker": ".", "alpha": 0.7},
-    "frontier": look(2) | {"linestyle": "-"},
-    "chosen model": look(0, lines=False) | {"markersize": 9},
-    "baseline": look(1, lines=False) | {"markersize": 7},
-}
-
-
 def exposure(study: Evidence) -> Iterator[Block]:
     results = study.contrast.ours
-    parts = buckets(results["ratings"].to_numpy())
+    parts = buckets(results)
     highs = [high for _, high in parts]
 
     def shares(metrics: dict[str, float]) -> np.ndarray:
@@ -77,7 +81,7 @@ def exposure(study: Evidence) -> Iterator[Block]:
         for key, share in metrics.items():
             if key.startswith("bucket.") and key.endswith(".exposure"):
                 high = int(key.split(".")[1].split("-")[1])
-                found[min(np.searchsorted(highs, high), len(parts) - 1)] += share
+                found[min(bisect_left(highs, high), len(parts) - 1)] += share
         return found
 
     standings, tested = study.answer.standings, results["tested"].to_numpy()
@@ -86,7 +90,9 @@ def exposure(study: Evidence) -> Iterator[Block]:
         for name, role in (("chosen model", "practical_best"), ("baseline", "baseline"))
         if (row := standings.scored(role))
     }
-    series["what users took"] = np.array([tested[one].sum() for one in parts.values()]) / tested.sum()
+    series["what users took"] = (
+        np.array([tested[one].sum() for one in parts.values()]) / tested.sum()
+    )
 
     def draw(axes: Axes) -> None:
         bars(axes, np.arange(len(parts)), series, 1)

@@ -5,15 +5,13 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 from matplotlib.axes import Axes
 
-from ltlab.arrays import Bools, Floats
+from ltlab.arrays import Floats
+from ltlab.plugin import Role
 from ltlab.report.blocks import Block, Chart, Table
 from ltlab.report.drawing import RankBins, bucket_axis, count_scale, difference_scale, look
-from ltlab.report.evidence import Evidence, family, first
 from ltlab.report.estimates import buckets, pooled_change
-from ltlab.plugin import Role
+from ltlab.report.evidence import Evidence, family, first
 from ltlab.tasks.glossary import measure_name
-from ltlab.splits.popularity import bucket_limits, bucket_of
-from ltlab.wording import compact
 
 MOST_CURVES = 6
 
@@ -62,7 +60,7 @@ def by_popularity(study: Evidence) -> Iterator[Block]:
     """The leaders as differences from a yardstick, as their own curves would hide each other."""
     trials = list({trial.number: trial for trial in (study.practical, *study.leaders)}.values())
     yardstick = study.baseline or first(study.with_role(Role.EACH_ITEM)) or trials[-1]
-    parts, measure = buckets(study.ratings), study.measure
+    parts, measure = buckets(study.items), study.measure
     tested, theirs = study.items["tested"].to_numpy(), study.errors(yardstick, measure)
     changes = {
         trial.number: np.array(
@@ -81,8 +79,9 @@ def by_popularity(study: Evidence) -> Iterator[Block]:
         for place, trial in enumerate(drawn):
             beside = np.arange(len(parts)) + 0.5 * ((place + 0.5) / len(drawn) - 0.5)
             label = f"{' + '.join(dict.fromkeys((family(trial), trial.learner)))} ({trial.number})"
-            style = look(place) | {"elinewidth": 0.5}
-            axes.errorbar(beside, *changes[trial.number].T, label=label, **style)
+            axes.errorbar(
+                beside, *changes[trial.number].T, elinewidth=0.5, label=label, **look(place)
+            )
         axes.set_ylabel(f"{measure_name(measure)} minus {rival}'s")
         bucket_axis(axes, list(parts), study.words.rows, study.tail_limit)
         difference_scale(axes.yaxis, np.array([changes[trial.number][:, 0] for trial in drawn]))
@@ -102,7 +101,9 @@ def by_popularity(study: Evidence) -> Iterator[Block]:
             | dict(zip((measure, "margin"), study.pooled(trial, items), strict=True))
             | dict(zip(("difference", "difference_margin"), change, strict=True))
             for trial in trials
-            for ((low, high), items), change in zip(parts.items(), changes[trial.number], strict=True)
+            for ((low, high), items), change in zip(
+                parts.items(), changes[trial.number], strict=True
+            )
         ),
         shown=False,
     )

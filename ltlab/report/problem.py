@@ -35,11 +35,7 @@ def problem(study: Evidence) -> str:
 
 def cost(study: Evidence) -> str:
     chosen = study.practical
-    text = (
-        f"Scoring it on {study.record.setup.protocol.search_in_words} took "
-        f"{chosen.metrics['seconds']:,.1f} s of one core, and a fit takes about "
-        f"{compact(chosen.metrics['cost'])} arithmetic operations."
-    )
+    text = f"A fit takes about {compact(chosen.metrics['cost'])} arithmetic operations."
     if study.baseline and study.baseline is not chosen:
         text += f" The baseline takes {compact(study.baseline.metrics['cost'])}."
     return text

@@ -44,7 +44,9 @@ def repeat(study: Evidence) -> Iterator[Block]:
             own = _settings(record, names)
             flags = ["--data", own.get("data", UNNAMED), *_reading_flags(own), "--replace"]
             commands.append(["update", name, *flags, *_flags(own, ["trials"])])
-        if record.state.budget > (record.setup.first_budget or record.config.trials or record.plan.default_budget):
+        if record.state.budget > (
+            record.setup.first_budget or record.config.trials or record.plan.default_budget
+        ):
             commands.append(["resume", name, "--trials", str(record.state.budget)])
     yield "3. Run this in that folder:"
     yield Listing("\n".join(shlex.join(["ltlab", "study", *words]) for words in commands))
@@ -55,7 +57,10 @@ def repeat(study: Evidence) -> Iterator[Block]:
         "The same data, seed and versions give the same trials, whatever the number of workers.",
         (
             {"what": what, "version": version}
-            for what, version in {"data fingerprint": setup.data.fingerprint, **setup.versions}.items()
+            for what, version in {
+                "data fingerprint": setup.data.fingerprint,
+                **setup.versions,
+            }.items()
         ),
     )
 
@@ -67,7 +72,9 @@ def _settings(record: Record, names: dict[str, str]) -> dict[str, Any]:
     return {
         key: value
         for key, value in given.items()
-        if value is not None and key != "report" and (value != usual[key] or key in ("data", "seed"))
+        if value is not None
+        and key != "report"
+        and (value != usual[key] or key in ("data", "seed"))
     }
 
 

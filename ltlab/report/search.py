@@ -2,8 +2,8 @@
 
 import json
 import warnings
-from collections.abc import Callable, Iterable, Iterator
-from itertools import accumulate, pairwise
+from collections.abc import Callable, Iterator
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -67,7 +67,9 @@ def _alpha(study: Evidence) -> Iterator[Block]:
 
 def _alpha_and_clusters(study: Evidence) -> Iterator[Block]:
     trials = _of_one_learner(study, "alpha", "clusters")
-    cells = {_numbers(trial, "alpha", "clusters"): trial.score for trial in reversed(trials)}
+    cells = {
+        _numbers(one, "alpha", "clusters"): one.metrics[study.objective] for one in trials[::-1]
+    }
     shades = "cividis" if study.measures.maximise else "cividis_r"
 
     def draw(axes: Axes) -> None:
@@ -197,10 +199,7 @@ def _scatter(axes: Axes, study: Evidence, trials: list[Trial], x: Callable[[Tria
     axes.set_ylabel(measure_name(study.objective))
 
 
-def _best_so_far(
-    axes: Axes, trials: Iterable[Trial], x: Callable[[Trial], float], label: str
-) -> None:
-    trials = list(trials)
-    leading = accumulate(trials, lambda best, trial: min(best, trial, key=lambda one: one.loss))
-    scores = np.array([trial.score for trial in leading])
+def _best_so_far(axes: Axes, trials: list[Trial], x: Callable[[Trial], float], label: str) -> None:
+    sign = -1 if trials[0].maximise else 1
+    scores = sign * np.minimum.accumulate([trial.loss for trial in trials])
     axes.step(list(map(x, trials)), scores, where="post", color="black", linewidth=0.8, label=label)

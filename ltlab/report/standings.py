@@ -1,6 +1,6 @@
 """The finalists on the holdout, the leaderboard, and the rules of the choice."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +11,14 @@ from ltlab.report.evidence import Evidence
 from ltlab.report.paths import without_folders
 from ltlab.store.outcome import Comparison, Finalist, Standings
 from ltlab.store.trial import listed
-from ltlab.tasks.glossary import RULES, finalist_name, measure_name, role_name
+from ltlab.tasks.glossary import (
+    MEASURES,
+    RULES,
+    finalist_name,
+    measure_meaning,
+    measure_name,
+    role_name,
+)
 from ltlab.tasks.measures import SEGMENTS, measures_of
 from ltlab.tasks.paired import holm
 
@@ -25,6 +32,8 @@ def holdout(study: Evidence) -> Iterator[Block]:
             f"The holdout is {held.ratings:,} {rows} that the search never saw: "
             f"{study.record.setup.protocol.holdout_in_words}. Each finalist was trained on all "
             "the others. An ungrouped twin is the same model with every item alone."
+            + " The grouped choice is the answer to the papers' question."
+            * bool(study.outcome.grouped)
         )
         yield _finalists("holdout", "The finalists' scores.", study, held, measures.summary)
         counts = next((row.metrics for row in held.rows if row.error is None), {})
@@ -56,7 +65,7 @@ def holdout(study: Evidence) -> Iterator[Block]:
 def names(study: Evidence) -> Iterator[Block]:
     tried = {name for trial in study.trials for name in (trial.strategy, trial.learner)}
     yield (
-        "From here on a candidate is named by its strategy, which groups the items, then “+” and "
+        "A candidate model is named by its strategy, which groups the items, then “+” and "
         f"its {study.words.learner}, each with its settings. α (alpha) is a number of training "
         f"{study.words.rows}, and cost is the arithmetic operations of one fit."
     )
@@ -153,8 +162,11 @@ def failures(study: Evidence) -> Iterator[Block]:
 
 
 def _finalists(
-    name: str, caption: str, study: Evidence, standings: Standings, measures: Iterable[str]
+    name: str, caption: str, study: Evidence, standings: Standings, measures: Sequence[str]
 ) -> Table:
+    new = [one for one in measures if one in MEASURES and one != study.measures.headline]
+    caption = " ".join([caption, *map(measure_meaning, new)])
+
     def described(row: Finalist) -> dict[str, Any]:
         return (
             {"finalist": finalist_name(row.roles), "trial": row.trial, "candidate": row.label}

@@ -30,6 +30,7 @@ USERS = "Some users' lists"
 Section = Callable[[Evidence], Iterator[Block]]
 SECTIONS: list[tuple[str, Section, str | None]] = [
     # The title, the section, and the one task that has it, if only one has.
+    ("Names", names, None),
     ("On the holdout", holdout, None),
     ("Accuracy against the tail", frontier, "ranking"),
     ("Exposure by popularity", exposure, "ranking"),
@@ -37,7 +38,6 @@ SECTIONS: list[tuple[str, Section, str | None]] = [
     ("Helped and hurt", helped_and_hurt, None),
     ("The long tail", long_tail, None),
     ("The groups", groups, None),
-    ("Names", names, None),
     ("Strategies by popularity", by_popularity, None),
     ("The search", parameters, None),
     ("Clustered tail analysis", first_paper, "rating"),

@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +10,7 @@ from ltlab.store import Record, Trial
 from ltlab.store.outcome import Outcome, Standings
 from ltlab.store.trial import searched, yardstick_of
 from ltlab.study.gains import Gain, gains
-from ltlab.tasks.glossary import WORDS, measure_meaning, measure_name
+from ltlab.tasks.glossary import WORDS, measure_meaning
 from ltlab.tasks.measures import measures_of
 
 CONTRASTS = (
@@ -103,14 +103,15 @@ class Answer:
         """What the choice is."""
         chosen, about = self.chosen, self.record.setup.descriptions.get(self.chosen.learner)
         learner = f"{about} " if about else ""
-        return f"{learner}{self._grouping_of(chosen)} Its label is “{chosen.label}”."
+        return f"{learner}{self._grouping_of(chosen)} In tables it is “{chosen.label}”."
 
     @property
     def basis(self) -> str:
         """What the figures were measured on, and what their terms mean."""
         protocol, rows = self.record.setup.protocol, self.words.rows
         if holdout := self.outcome.holdout:
-            on = f"{holdout.ratings:,} {rows} that the search never saw: {protocol.holdout_in_words}."
+            unseen = f"{holdout.ratings:,} {rows} that the search never saw"
+            on = f"{unseen}: {protocol.holdout_in_words}."
         else:
             on = f"{protocol.search_in_words}, which flatter the winner. No holdout confirms this."
         meanings = dict.fromkeys(map(measure_meaning, self._quoted))
@@ -136,7 +137,9 @@ class Answer:
         if not (contest := self.outcome.grouped):
             return None
         chosen = self.trials[contest.practical_best]
-        if not (best := next((t for t in [chosen, *searched(self.trials)] if t.groups_items), None)):
+        if not (
+            best := next((t for t in [chosen, *searched(self.trials)] if t.groups_items), None)
+        ):
             return None
         text = f"With a model for each group, trial {best.number} ({best.learner}) does best. "
         text += self._grouping_of(best)
@@ -165,7 +168,9 @@ class Answer:
     def _quoted(self) -> list[str]:
         """The measure that the objective goes by, overall and in the tail."""
         measures, objective = self.measures, str(self.record.config.objective)
-        name = measures.tested(objective) if self.outcome.holdout else measures.mean_tested(objective)
+        name = (
+            measures.tested(objective) if self.outcome.holdout else measures.mean_tested(objective)
+        )
         return [name, f"tail.{name}" if name in measures.by_popularity else measures.in_tail]
 
     def _grouping_of(self, trial: Trial) -> str:

@@ -21,7 +21,7 @@ class Gain:
 
     @property
     def name(self) -> str:
-        return f"{measure_name(self.measure)} {'in the tail' if self.in_tail else 'overall'}"
+        return f"{'tail ' * self.in_tail}{measure_name(self.measure)}"
 
     @property
     def better(self) -> bool:
@@ -48,7 +48,7 @@ class Gain:
 
     @property
     def tested(self) -> str:
-        return f"{self.change} {self.name} (p {p_value(self.test.p)})"
+        return f"{self.name} {self.change} (p {p_value(self.test.p)})"
 
     def _amount(self, difference: float) -> str:
         """In percent of theirs, unless theirs is next to nothing."""

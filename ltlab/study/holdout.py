@@ -1,6 +1,6 @@
 """The final check of the chosen candidates, on rows that the search never saw."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -63,20 +63,29 @@ def along(frontier: Sequence[Trial]) -> Entrants:
 
 
 def score_holdout(
-    entrants: Entrants, frontier: Entrants, evaluator: Evaluator, workers: Workers, record: Record
+    entrants: Entrants,
+    frontier: Entrants,
+    evaluator: Evaluator,
+    workers: Workers,
+    record: Record,
+    announce: Callable[[str], None],
 ) -> Holdout | None:
     """Each finalist's measures and paired tests. Their per-item results go into the record."""
     if not (split := evaluator.splits.holdout):
         return None
-    scored = _evaluated([*entrants, *frontier], evaluator, workers, split)
+    scored = _evaluated([*entrants, *frontier], evaluator, workers, split, announce)
     for finalist, evaluation in scored[: len(entrants)]:
         if evaluation:
-            record.save_finalist(finalist, evaluation.tables)
+            shows_lists = "practical_best" in finalist.roles and "users" in evaluation.tables
+            lists = {"lists": evaluation.predictions} if shows_lists else {}
+            record.save_finalist(finalist, evaluation.tables | lists)
     rows, kind = _compared(scored), str(evaluator.splits.protocol.holdout)
     return Holdout(rows[: len(entrants)], kind, len(split.test), rows[len(entrants) :])
 
 
-def score_lists(evaluator: Evaluator, workers: Workers) -> TopN | None:
+def score_lists(
+    evaluator: Evaluator, workers: Workers, announce: Callable[[str], None]
+) -> TopN | None:
     """A rating study's lists, which are the default ranker's, beside the most popular items.
 
     On the holdout, or on the first split of the search if there is none.
@@ -92,11 +101,17 @@ def score_lists(evaluator: Evaluator, workers: Workers) -> TopN | None:
         for role, one in roles.items()
     ]
     split = splits.holdout or splits.search[0]
-    scored = _evaluated(entrants, replace(evaluator, task=task), workers, split)
+    scored = _evaluated(entrants, replace(evaluator, task=task), workers, split, announce)
     return TopN(_compared(scored), scoring.top_n, split.name)
 
 
-def _evaluated(entrants: Entrants, evaluator: Evaluator, workers: Workers, split: Split) -> Scored:
+def _evaluated(
+    entrants: Entrants,
+    evaluator: Evaluator,
+    workers: Workers,
+    split: Split,
+    announce: Callable[[str], None],
+) -> Scored:
     """Each distinct candidate runs once. One that fails has its error; the study still ends."""
     task, registry = evaluator.task, evaluator.registry
     batches: dict[object, dict[str, Candidate]] = {}
@@ -108,6 +123,7 @@ def _evaluated(entrants: Entrants, evaluator: Evaluator, workers: Workers, split
     ]
     ends: dict[str, Evaluation | Exception] = {}
     for batch, future in zip(batches.values(), futures, strict=True):
+        announce(f"{len(ends)} of {sum(map(len, batches.values()))} models done")
         if isinstance(reply := future.result(), TaskFailed):
             ends |= dict.fromkeys(batch, reply)
             continue

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from ltlab.data import summary_lines
@@ -34,6 +35,8 @@ class Progress:
     best: Trial | None
     notes: list[str]
     """How the data was read and split, and any plugin that did not load."""
+    detail: str = ""
+    """How far a stage after the search has come."""
 
 
 @dataclass(frozen=True)
@@ -99,20 +102,28 @@ class Runner:
             self._end(self._start(trial))
         outcome = choose(judge, self.ended)
 
-        self.announce("Scoring the holdout")
         contests = {"": outcome, "grouped_": outcome.grouped}
         entrants = holdout.finalists(self.ended, contests, evaluator, self.record.plan.fixed)
         frontier = holdout.along(judge.frontier(ranked(self.ended)))
         return replace(
             outcome,
-            holdout=holdout.score_holdout(entrants, frontier, evaluator, self.workers, self.record),
-            top_n=holdout.score_lists(evaluator, self.workers),
+            holdout=holdout.score_holdout(
+                entrants,
+                frontier,
+                evaluator,
+                self.workers,
+                self.record,
+                partial(self.announce, "Scoring the holdout"),
+            ),
+            top_n=holdout.score_lists(
+                evaluator, self.workers, partial(self.announce, "Scoring the lists")
+            ),
             moved=what_moved(self.record, self.ended),
         )
 
-    def announce(self, stage: str) -> None:
+    def announce(self, stage: str, detail: str = "") -> None:
         done = len(self.ended)
-        self.progress(Progress(stage, done, max(self.budget, done), self.best, self.notes))
+        self.progress(Progress(stage, done, max(self.budget, done), self.best, self.notes, detail))
 
     def _start(self, trial: Trial) -> _Running:
         trial = replace(trial, started=time.time(), maximise=self.evaluator.task.measures.maximise)

@@ -14,7 +14,9 @@ class Words:
 
 WORDS = {
     "rating": Words("ratings", "learner", "predicts from each user's and each item's average"),
-    "ranking": Words("interactions", "ranker", "recommends the most popular items to everyone"),
+    "ranking": Words(
+        "interactions", "ranker", "recommends what is most popular, or lately so, to everyone"
+    ),
 }
 MEASURES = {
     "rmse": ("RMSE", "the typical error of a predicted rating"),
@@ -23,6 +25,9 @@ MEASURES = {
     "item_mae": ("per-item MAE", "the mean error of a predicted rating, averaged over items"),
     "ndcg": ("nDCG", "how high in their list users find what they go on to take, from 0 to 1"),
     "recall": ("recall", "the share of what users go on to take that was in their list"),
+    "coverage": ("coverage", "the share of the items that are in some list"),
+    "tail_share": ("tail share", "the share of the places in the lists that go to the tail"),
+    "gini": ("Gini", "how unevenly the items are shown, from 0 to 1"),
 }
 ROLES = {
     "practical_best": "chosen model",
@@ -48,11 +53,12 @@ def measure_name(measure: str) -> str:
 
 
 def measure_meaning(measure: str) -> str:
-    return "{} is {}.".format(*MEASURES[measure.rpartition(".")[2]])
+    name, meaning = MEASURES[measure.rpartition(".")[2]]
+    return f"{name if name[1].isupper() else name[0].upper() + name[1:]} is {meaning}."
 
 
 def role_name(role: str) -> str:
-    return ROLES.get(role, "frontier" if role.startswith("frontier") else role.replace("_", " "))
+    return ROLES.get(role, role.replace("_", " "))
 
 
 def finalist_name(roles: list[str]) -> str:

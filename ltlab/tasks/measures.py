@@ -21,8 +21,8 @@ class Measures:
     """The one to quote."""
     unit: str
     """What a paired test between trials pairs: `items` or `users`."""
-    yardstick: str
-    """The simplest alternative, in words."""
+    summary: tuple[str, ...]
+    """The few that sum a model up."""
 
     @property
     def in_tail(self) -> str:
@@ -44,7 +44,7 @@ class Measures:
             prefix, _, measure = key.rpartition(".")
             if measure == ending and prefix.split(".")[0] in ("", "head", "tail", "bucket"):
                 limits = " to ".join(dict.fromkeys(prefix.removeprefix("bucket.").split("-")))
-                name = f"rated {limits}×" if prefix.startswith("bucket.") else prefix or "all"
+                name = f"with {limits}" if prefix.startswith("bucket.") else prefix or "all"
                 table[name] = [
                     metrics[key.removesuffix(ending) + one] for one in self.by_popularity
                 ]
@@ -62,7 +62,7 @@ MEASURES = {
         rules=("paper", "cheapest"),
         headline="rmse",
         unit="items",
-        yardstick="the bias model",
+        summary=("rmse", "mae", "head.rmse", "tail.rmse"),
     ),
     "ranking": Measures(
         names=LIST_MEASURES,
@@ -72,7 +72,7 @@ MEASURES = {
         rules=("tail",),
         headline="ndcg",
         unit="users",
-        yardstick="the most popular items",
+        summary=("ndcg", "recall", "tail.recall", "coverage", "tail_share", "gini"),
     ),
 }
 

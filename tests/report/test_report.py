@@ -8,10 +8,10 @@ from xml.etree import ElementTree
 import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
+from ltlab.report.answers import answers
 
 import ltlab
-from ltlab.report import export_report, write_report
-from ltlab.report.answers import answers
+from ltlab.report import write_report
 from ltlab.report.blocks import Chart, Table
 from ltlab.report.drawing import render
 from ltlab.report.evidence import Evidence
