@@ -93,16 +93,19 @@ def list_plugins(
 
 
 def new_plugin(
-    name: Annotated[str, typer.Argument(metavar="NAME", help="The new strategy's name.")],
+    name: Annotated[str, typer.Argument(metavar="NAME", help="The new component's name.")],
+    kind: Annotated[str, typer.Option(help="strategy, space, learner or ranker.")] = "strategy",
     output: Annotated[Path | None, typer.Option(metavar="DIR", help="Its folder [NAME].")] = None,
     json: Json = False,
 ) -> None:
-    """Write an installable package with a working strategy and its tests."""
+    """Write an installable package with a working component and its tests."""
     import shlex
 
-    folder = ltlab.new_plugin(name, output).resolve()
+    from ltlab.api.scaffold import first_command
+
+    folder = ltlab.new_plugin(name, output, kind).resolve()
     if json:
-        return print_json({"name": name, "folder": str(folder)})
-    say(f"Wrote the strategy {name!r} and its tests. Install and try it:")
+        return print_json({"name": name, "kind": kind, "folder": str(folder)})
+    say(f"Wrote the {kind} {name!r} and its tests. Install and try it:")
     terminal.say_unbroken(f"  pip install -e {shlex.quote(str(folder))}")
-    terminal.say_unbroken(f"  ltlab evaluate --strategy {name}")
+    terminal.say_unbroken(f"  {first_command(name, kind)}")
