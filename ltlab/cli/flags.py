@@ -54,7 +54,7 @@ SCORING: Flags = {
     "seen": (str, "drop|keep", "Whether lists and tests leave out what a user has [drop]."),
     "search_users": (int, "N", "Lists to score in each fold or window [a study samples]."),
     "folds": (int, "K", "Number of random folds [10; 5 in a ranking], or of time windows [3]."),
-    "split": (str, "kfold|time", "All at random, or all by time [a study's holdout is by time]."),
+    "split": (str, "NAME", "kfold, time, or last: each user's latest [a holdout is by time]."),
     "seed": (int, "S", "Decides the folds and all else that is random [0]."),
     "tail": (int, "N", "Report items with at most N ratings as the tail."),
 }

@@ -178,12 +178,23 @@ def compare(
         for row in rows[1:]
     ]
     print_table(
-        [">trial", "candidate", f">{measure}", ">minus first", ">95% interval", ">p (Holm)"],
+        [
+            ">trial",
+            "candidate",
+            ">trials",
+            f">{measure}",
+            ">minus first",
+            ">95% interval",
+            ">p (Holm)",
+        ],
         (
-            [str(row["trial"]), row["label"], row[measure], *test]
+            [str(row["trial"]), row["label"], row["trials"], row[measure], *test]
             for row, test in zip(rows, [[], *tests], strict=True)
         ),
     )
+    say("`trials` counts those of the strategy, or of a learner that stands apart.", "dim")
+    if len({row["trials"] for row in rows}) > 1:
+        say("More trials are an advantage. `ltlab benchmark` gives each method as many.", "dim")
     for row in rows:
         if row["pairs"] < rows[0]["pairs"]:
             say(f"Trial {row['trial']} is tested on the clustered tail's {row['pairs']:,} items.")

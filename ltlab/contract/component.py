@@ -18,6 +18,8 @@ class Role(StrEnum):
     """The learner that any model should beat."""
     CLOSING = "closing"
     """A costly learner that the default study runs once, on the best grouping it found."""
+    PEER = "peer"
+    """Another library's model, to which a benchmark adds nothing unless it is asked to."""
 
 
 class Component(Parameters):

@@ -12,6 +12,7 @@ from ltlab.engine.candidate import Candidate, first_settings, ungrouped
 from ltlab.errors import LtlabError
 from ltlab.plugin import Choice, Component, Profile, Ranker, Registry, Role, Strategy
 from ltlab.search.space import declared_space, parse_search
+from ltlab.search.spread import spread
 from ltlab.settings.study import MOST_TRIALS, StudyConfig, split_names
 from ltlab.store.plan import Plan, Space
 from ltlab.tasks.task import Task
@@ -79,7 +80,7 @@ class Planner:
         else:
             space |= declared_space(self.owners, profile)
             ranking = self.kind is Ranker
-            planned = self._ranking_tries(profile) if ranking else self._first_tries(profile)
+            planned = (self._ranking_tries if ranking else self._first_tries)(profile)
             if ranking:
                 del space["features.recipe"]
         space = {key: one for key, one in (space | self.searched).items() if key not in self.fixed}
@@ -138,7 +139,7 @@ class Planner:
 
     def _first_tries(self, profile: Profile) -> list[Candidate]:
         """The yardsticks, then each component's own first settings, the most important first."""
-        strategies = [(one, first_settings(one, profile)) for one in self.strategies]
+        strategies = [(one, self._spread(one, profile)) for one in self.strategies]
         # Learners that fit a model to each group lead, because they tell groupings apart.
         leading = sorted(self.learners, key=lambda one: not one.independent)
         learners = [(one, first_settings(one, profile)) for one in leading]
@@ -152,7 +153,8 @@ class Planner:
             if strategy_rank == 0 or (learner_rank == 0 and place == 0)
         ]
         tries = [entry[1:] for entry in sorted(ranked, key=lambda entry: entry[0])]
-        for alone in self.registry.with_role(Strategy, Role.EACH_ITEM)[:1]:
+        ungrouping = self.registry.with_role(Strategy, Role.EACH_ITEM)[:1]
+        for alone in [] if self.config.benchmark else ungrouping:
             learner, models = learners[0]
             baselines = self.registry.with_role(self.kind, Role.BASELINE)[:1]
             tries[1:1] = [(alone, learner, models[0]), *((alone, b, {}) for b in baselines)]
@@ -176,16 +178,27 @@ class Planner:
             (
                 (place, strategy.name, settings)
                 for strategy in self.strategies
-                for place, settings in enumerate(first_settings(strategy, profile)[:2])
+                for place, settings in enumerate(self._spread(strategy, profile)[:2])
             ),
             key=lambda entry: entry[0],
         )
         grouped = [self._resolved(name, leader.name, own | model) for _, name, own in groupings]
         rest = [(one, first_settings(one, profile)[0]) for one in others]
         rest += [(leader, settings) for settings in models]
+        if self.config.benchmark:
+            _, strategy, own = groupings[0]
+            more = [self._resolved(strategy, one.name, own | settings) for one, settings in rest]
+            return self._distinct([*grouped, *more])
         ungrouped_rest = [self._resolved(alone, one.name, settings) for one, settings in rest]
         first = [grouped[0], self._resolved(alone, leader.name, model), yardstick]
         return self._distinct([*first, *grouped, *tuned, *ungrouped_rest])
+
+    def _spread(self, strategy: type[Strategy], profile: Profile) -> list[dict[str, Any]]:
+        """Every strategy gets as many tries before the sampler favours any."""
+        fields = {f"{strategy.name}.{name}": one for name, one in strategy.model_fields.items()}
+        defaults = {key: field.default for key, field in fields.items() if key not in self.fixed}
+        space = declared_space([strategy], profile) | self.searched
+        return spread(first_settings(strategy, profile), defaults, space)
 
     def _resolved(self, strategy: str, learner: str, settings: Mapping[str, Any]) -> Candidate:
         return Candidate.resolve(

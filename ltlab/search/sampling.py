@@ -42,6 +42,7 @@ class Sampler:
         self._plan, self._registry, self._seed = plan, registry, config.seed
         self._study = optuna.create_study(direction=direction(config.task))
         self._told = 0
+        self._aliases = _aliases(plan) if config.benchmark else {}
 
     def propose(
         self, number: int, known: Sequence[Trial], tried: Container[str]
@@ -59,7 +60,7 @@ class Sampler:
     ) -> Candidate:
         """A candidate with the `kept` values. Attempts after the first few sample at random."""
         for trial in known[self._told :]:
-            self._study.add_trial(frozen(trial, self._plan.space))
+            self._study.add_trial(frozen(trial, self._plan.space, self._aliases))
         self._told = len(known)
         self._study.sampler = self._sampler(derive_seed(self._seed, number, attempt), attempt, kept)
         return self._candidate(self._study.ask(), kept)
@@ -83,16 +84,16 @@ class Sampler:
         def choose(key: str, declaration: Declaration | None, default: Any) -> Any:
             if key in kept:
                 return kept[key]
-            search = self._plan.space.get(key)
+            search, name = self._plan.space.get(key), self._aliases.get(key, key)
             if isinstance(search, Choice):
                 labels = [_label(value) for value in search.values]
-                return search.values[labels.index(asked.suggest_categorical(key, labels))]
+                return search.values[labels.index(asked.suggest_categorical(name, labels))]
             if isinstance(search, Several):
-                values = [_suggest(asked, f"{key}.{n}", search.each) for n in range(search.count)]
+                values = [_suggest(asked, f"{name}.{n}", search.each) for n in range(search.count)]
                 return sorted(values) if search.ordered else values
             if search is None:
                 return default
-            value = _suggest(asked, key, search)
+            value = _suggest(asked, name, search)
             # One step changes one value, and one that differs in the third place is no change.
             return within(search, round(value, 2)) if kept and not search.log else value
 
@@ -117,12 +118,12 @@ def direction(task: str | None) -> Literal["minimize", "maximize"]:
     return "maximize" if measures_of(task).maximise else "minimize"
 
 
-def frozen(trial: Trial, space: Space) -> FrozenTrial:
+def frozen(trial: Trial, space: Space, aliases: Mapping[str, str] | None = None) -> FrozenTrial:
     """A trial in Optuna's terms: the parameters that mattered and lie within the space."""
     params: dict[str, Any] = {}
     distributions: dict[str, BaseDistribution] = {}
     for key, value in json.loads(trial.key).items():
-        search = space.get(key)
+        search, key = space.get(key), (aliases or {}).get(key, key)
         if isinstance(search, Choice) and value in search.values:
             params[key] = _label(value)
             distributions[key] = CategoricalDistribution([_label(one) for one in search.values])
@@ -142,6 +143,20 @@ def frozen(trial: Trial, space: Space) -> FrozenTrial:
     result.datetime_start = datetime.fromtimestamp(trial.started)
     result.datetime_complete = datetime.fromtimestamp(trial.ended)
     return result
+
+
+def _aliases(plan: Plan) -> dict[str, str]:
+    """Names for the parameters of a study's only strategy and only learner, without theirs.
+
+    Optuna samples parameters in the order of their names, so a renamed copy would have other luck.
+    """
+    owners = {
+        names.values[0]: f"the {kind}"
+        for kind in ("strategy", "learner")
+        if isinstance(names := plan.space[kind], Choice) and len(names.values) == 1
+    }
+    parts = (key.partition(".") for key in plan.space)
+    return {f"{one}.{name}": f"{owners[one]}.{name}" for one, _, name in parts if one in owners}
 
 
 def _numbered(key: str, values: Sequence[Any]) -> dict[str, Any]:

@@ -14,7 +14,7 @@ class Scoring(BaseModel):
 
     task: Literal["rating", "ranking"] | None = None
     objective: str | None = None
-    split: Literal["kfold", "time"] | None = None
+    split: Literal["kfold", "time", "last"] | None = None
     folds: int | None = Field(None, ge=2, le=100)
     holdout: float = Field(0.0, ge=0, le=0.5)
     seed: int = Field(0, ge=0, lt=2**32)
@@ -35,8 +35,12 @@ class Protocol:
     """The number of random folds that are searched on."""
     windows: tuple[float, ...] = ()
     """Or the time at which each rolling window starts. Each ends where the next starts."""
-    holdout: Literal["time", "random", "given"] | None = None
+    steps: int = 0
+    """Or how many times each user's latest rows are tested, each time going further back."""
+    holdout: Literal["time", "random", "given", "last"] | None = None
     holdout_share: float = 0.0
+    last_share: float = 0.0
+    """The share of each user's rows that a step tests."""
     holdout_from: float = 0.0
     """The time at which a holdout by time starts."""
     tail: int | None = None
@@ -48,11 +52,16 @@ class Protocol:
 
     @property
     def split(self) -> str:
-        """`time` or `random` for the search's splits, or the holdout's word if there are none."""
+        """`time`, `last` or `random` for the search's splits; without any, the holdout's word."""
+        if self.steps:
+            return "last"
         return "time" if self.windows else "random" if self.folds else str(self.holdout)
 
     @property
     def search_in_words(self) -> str:
+        if self.steps:
+            again = f", {self.steps} times over" if self.steps > 1 else ""
+            return f"each user's latest {self._last}{again}"
         if not self.windows:
             return f"{self.folds} random folds"
         count = len(self.windows)
@@ -61,13 +70,19 @@ class Protocol:
 
     @property
     def holdout_in_words(self) -> str:
+        if self.holdout == "last":
+            return f"each user's very latest {self._last}"
         if self.holdout == "time":
             return f"the latest {self.holdout_share:.0%}, from {_moment(self.holdout_from)}"
         return "the test file" if self.holdout == "given" else f"a random {self.holdout_share:.0%}"
 
+    @property
+    def _last(self) -> str:
+        return f"{100 * self.last_share:.3g}%"
+
     def in_words(self) -> str:
         """A sentence or two, for every output."""
-        if self.folds or self.windows:
+        if self.folds or self.windows or self.steps:
             holdout = f"; the holdout is {self.holdout_in_words}" if self.holdout else ""
             text = f"Split: {self.search_in_words}{holdout}."
         else:

@@ -61,6 +61,8 @@ class StudyConfig(Scoring, DataOptions):
     """How many sampled trials may run at once. Results depend on this, and not on `--jobs`."""
     rule: str | None = None
     report: bool = True
+    benchmark: str | None = None
+    """The benchmark for which this study tunes one method. No trial goes to a yardstick."""
     set: Table = Field(default_factory=dict)
     search: Table = Field(default_factory=dict)
     grid: list[Table] = Field(default_factory=list)

@@ -12,6 +12,7 @@ from ltlab.settings.scoring import Protocol, Scoring
 FOLDS = 10
 WINDOWS = 3
 WINDOWED_SHARE = 0.3
+LAST_SHARE = 0.1
 MOST_DRIFT = 2
 """Tied times may make a share this many times larger or smaller than was asked for."""
 
@@ -44,6 +45,8 @@ def choose_protocol(
     )
     if not searching:
         return replace(at_random, folds=0)
+    if scoring.split == "last":
+        return _by_user(at_random, data, scoring.folds or 1, scoring.holdout or LAST_SHARE)
     windowed = scoring.split == "time" or (searches_by_time and not is_interleaved(data))
     if scoring.split == "kfold" or not (windowed or at_random.holdout == "random"):
         return at_random
@@ -67,7 +70,19 @@ def is_interleaved(data: Ratings) -> bool:
     return bool(len(trained) and len(tested) and np.median(tested) < np.quantile(trained, 0.75))
 
 
-def _by_time(protocol: Protocol, times: Floats | None, windows: int) -> Protocol:
+def _by_user(protocol: Protocol, data: Ratings, steps: int, share: float) -> Protocol:
+    try:
+        _sorted(event_times(data))
+    except _Uncuttable as cause:
+        raise LtlabError(
+            f"--split last is not possible, as {cause}. --split kfold splits at random."
+        ) from None
+    if protocol.holdout == "random":
+        protocol = replace(protocol, holdout="last")
+    return replace(protocol, folds=0, steps=steps, last_share=share, counts_all_rows=False)
+
+
+def _sorted(times: Floats | None) -> Floats:
     if times is None:
         raise _Uncuttable("the data has no time column")
     if missing := int(np.isnan(times).sum()):
@@ -75,6 +90,11 @@ def _by_time(protocol: Protocol, times: Floats | None, windows: int) -> Protocol
     times = np.sort(times)
     if times[0] == times[-1]:
         raise _Uncuttable("every row has the same time")
+    return times
+
+
+def _by_time(protocol: Protocol, times: Floats | None, windows: int) -> Protocol:
+    times = _sorted(times)
     if protocol.holdout == "random":
         (start,) = _starts(times, protocol.holdout_share, 1)
         earlier = int(np.searchsorted(times, start))

@@ -17,6 +17,7 @@ from ltlab.errors import LtlabError
 from ltlab.hashing import derive_seed, digest, stratified_folds
 from ltlab.settings.scoring import Protocol
 from ltlab.splits.choosing import is_interleaved
+from ltlab.splits.last import latest_of_each_user
 from ltlab.splits.popularity import Popularity
 from ltlab.splits.split import Split, final_seed, open_to_newcomers
 from ltlab.splits.subsets import compact, take
@@ -44,6 +45,8 @@ class Splits:
 
     @cached_property
     def search(self) -> list[Split]:
+        if self.protocol.steps:
+            return list(self._steps())[::-1]
         return list(self._windows() if self.protocol.windows else self._folds())
 
     @cached_property
@@ -79,7 +82,7 @@ class Splits:
     @cached_property
     def fold_ratings(self) -> float:
         """The mean number of training rows in the search's splits."""
-        if self.protocol.windows:
+        if self.protocol.windows or self.protocol.steps:
             return float(np.mean([len(split.train) for split in self.search]))
         return len(self.searched) - len(self.searched) / self.protocol.folds
 
@@ -87,7 +90,7 @@ class Splits:
     def profile(self) -> Profile:
         train = self.search[0].train
         counts, days = train.item_counts, 0.0
-        if self.protocol.windows and train.times is not None:
+        if not self.protocol.folds and train.times is not None:
             days = float(np.ptp(np.nanquantile(train.times, (0.01, 0.99)))) / 86_400
         return Profile(counts[counts > 0], days, self.data.explicit)
 
@@ -96,13 +99,15 @@ class Splits:
         """Whether the last test, the holdout if there is one, is on rows after those trained on."""
         if self.protocol.holdout == "given":
             return self.data.times is not None and not is_interleaved(self.data)
-        return self.protocol.holdout == "time" or bool(self.protocol.windows)
+        return self.protocol.holdout == "time" or bool(self.protocol.windows or self.protocol.steps)
 
     @cached_property
     def _held(self) -> Bools:
         """By a hash of each row's own ids, so that new rows move no old one."""
         if self.data.given_test is not None:
             return self.data.given_test
+        if self.protocol.holdout == "last":
+            return latest_of_each_user(self.data, self.protocol.last_share, self.protocol.seed)
         hashes = self.data.pair_hashes(derive_seed(self.protocol.seed))
         return hashes / 2.0**64 < self.protocol.holdout_share
 
@@ -141,6 +146,28 @@ class Splits:
             once(lambda: self._counted(split.train)),
         )
         return split
+
+    def _steps(self) -> Iterator[Split]:
+        """From the latest back."""
+        rows = self.searched
+        for number in reversed(range(self.protocol.steps)):
+            latest = latest_of_each_user(rows, self.protocol.last_share, self.protocol.seed)
+            if not latest.any():
+                raise LtlabError(
+                    f"No user of {self._source} has rows enough for --split last. "
+                    "Use fewer --folds, or --split kfold."
+                )
+            rows, test = take(rows, ~latest), replace(take(rows, latest), times=None)
+            yield self._step(number, rows, test)
+
+    def _step(self, number: int, train: Ratings, test: Ratings) -> Split:
+        return self._split(
+            f"step {number}",
+            number,
+            lambda: open_to_newcomers(compact(train)),
+            test,
+            once(lambda: self._counted(train)),
+        )
 
     def _later(self, start: float, end: float) -> Ratings:
         if not len(rows := between(self.data, start, end)):

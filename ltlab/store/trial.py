@@ -115,11 +115,12 @@ def listed(trials: Iterable[Trial]) -> list[Trial]:
     return [one for one in ranked(trials) if one.uses_grouping or one.reused is None]
 
 
+def family(trial: Trial) -> tuple[str, str]:
+    """The trial's strategy, or its learner if that stands apart from the strategies."""
+    is_grouped = trial.uses_grouping and trial.learner_role is None
+    return ("strategy", trial.strategy) if is_grouped else ("learner", trial.learner)
+
+
 def leaders(trials: Iterable[Trial]) -> list[Trial]:
-    """The best of each strategy, and of each learner that stands apart from them; best first."""
-
-    def family(trial: Trial) -> tuple[str, str]:
-        is_grouped = trial.uses_grouping and trial.learner_role is None
-        return ("strategy", trial.strategy) if is_grouped else ("learner", trial.learner)
-
+    """The best of each family; best first."""
     return ranked({family(trial): trial for trial in reversed(ranked(trials))}.values())

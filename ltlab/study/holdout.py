@@ -18,6 +18,8 @@ from ltlab.workers.worker import TaskFailed
 
 REFERENCES = ("best", "ei", "grouped_ei", "baseline")
 """The roles that every finalist is tested against."""
+TERMS = ("terms", "tail_terms")
+"""The tables by which a benchmark compares the holdouts of different studies."""
 Entrants = list[tuple[Finalist, Candidate]]
 Scored = list[tuple[Finalist, Evaluation | None]]
 
@@ -79,6 +81,10 @@ def score_holdout(
             shows_lists = "practical_best" in finalist.roles and "users" in evaluation.tables
             lists = {"lists": evaluation.predictions} if shows_lists else {}
             record.save_finalist(finalist, evaluation.tables | lists)
+            if record.config.benchmark and {"best", "practical_best"} & set(finalist.roles):
+                measures = evaluator.task.measures.with_tail(str(record.config.objective))
+                terms = map(evaluation.terms, measures)
+                record.save_finalist(finalist, dict(zip(TERMS, terms, strict=True)))
     rows, kind = _compared(scored), str(evaluator.splits.protocol.holdout)
     return Holdout(rows[: len(entrants)], kind, len(split.test), rows[len(entrants) :])
 

@@ -97,14 +97,15 @@ class Runner:
             return None
         self.announce("Choosing")
         evaluator, judge = self.evaluator, self.evaluator.task.judge(self.record)
-        while rival := judge.missing(self.ended, self.registry, evaluator.splits.profile):
+        alone, profile = bool(self.config.benchmark), evaluator.splits.profile
+        while not alone and (rival := judge.missing(self.ended, self.registry, profile)):
             trial = describe(rival, self.registry, len(self.ended), Origin.SELECTION)
             self._end(self._start(trial))
         outcome = choose(judge, self.ended)
 
         contests = {"": outcome, "grouped_": outcome.grouped}
         entrants = holdout.finalists(self.ended, contests, evaluator, self.record.plan.fixed)
-        frontier = holdout.along(judge.frontier(ranked(self.ended)))
+        frontier = holdout.along([] if alone else judge.frontier(ranked(self.ended)))
         return replace(
             outcome,
             holdout=holdout.score_holdout(

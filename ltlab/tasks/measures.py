@@ -28,6 +28,10 @@ class Measures:
     def in_tail(self) -> str:
         return f"tail.{self.by_popularity[0]}"
 
+    def with_tail(self, objective: str) -> tuple[str, str]:
+        """An objective, and the measure of the tail that goes with it."""
+        return objective, f"tail.{objective}" if objective in self.by_popularity else self.in_tail
+
     @staticmethod
     def tested(objective: str) -> str:
         """The column of per-unit results that paired tests compare under an objective."""

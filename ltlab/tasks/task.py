@@ -77,6 +77,13 @@ class Evaluation(ABC):
         """What the candidate answered, in the user's own ids."""
 
     @abstractmethod
+    def terms(self, measure: str) -> pd.DataFrame:
+        """What an objective, or its measure in the tail, is the mean of: `user`, `item`, `value`.
+
+        A term that belongs to a whole user, or item, has that id in both columns.
+        """
+
+    @abstractmethod
     def minus(self, other: Any) -> dict[str, Comparison]:
         """Paired tests against another evaluation of the same rows, overall and in the tail."""
 

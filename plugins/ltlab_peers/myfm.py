@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy import sparse
 
-from ltlab.plugin import Choice, Floats, Fold, Grouping, Learner, Pairs, Profile, Range, param
+from ltlab.plugin import Choice, Floats, Fold, Grouping, Learner, Pairs, Profile, Range, Role, param
 
 BURN_IN = 5
 """The sweeps that myFM discards."""
@@ -45,6 +45,7 @@ class MyFm(Learner):
     """myFM: a factorisation machine on users, items and who rated what, by Gibbs sampling."""
 
     name = "myfm"
+    role = Role.PEER
     ignores_grouping: ClassVar[bool] = True
     ignores_variables: ClassVar[bool] = True
 

@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ltlab.plugin import Floats, Fold, Ints, Ranker, interactions
+from ltlab.plugin import Floats, Fold, Ints, Ranker, Role, interactions
 
 
 class LibraryRanker(Ranker):
     """Gives a library the users and items that have interactions, as its own users would."""
+
+    role = Role.PEER
 
     @abstractmethod
     def train(self, matrix: sparse.csr_matrix, seed: int) -> Any:

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 import pandas as pd
 
-from ltlab.plugin import Choice, Floats, Fold, Grouping, Learner, Pairs, Profile, Range, param
+from ltlab.plugin import Choice, Floats, Fold, Grouping, Learner, Pairs, Profile, Range, Role, param
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,7 @@ class _Fitted:
 
 
 class _Surprise(Learner):
+    role = Role.PEER
     ignores_grouping: ClassVar[bool] = True
     ignores_variables: ClassVar[bool] = True
 

@@ -114,6 +114,14 @@ class RankingEvaluation(Evaluation):
             tables.append(pd.DataFrame(columns))
         return pd.concat(tables, ignore_index=True)
 
+    def terms(self, measure: str) -> pd.DataFrame:
+        if measure in LIST_MEASURES:
+            users, values = self.user_results["user"], self.user_results[measure]
+            return pd.DataFrame({"user": users, "item": users, "value": values})
+        tail = self._returning & self.tested.tail[self._rows]
+        ids = {side: self.tested.ids(side)[self._rows[tail]] for side in ("user", "item")}
+        return pd.DataFrame(ids | {"value": 1.0 * (self._joined("ranks")[tail] > 0)})
+
     def minus(self, other: "RankingEvaluation") -> dict[str, Comparison]:
         """Paired by user. Tail recall goes by test pair, allowing for shared users and items."""
         own, theirs = self.user_results, other.user_results

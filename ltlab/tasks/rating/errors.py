@@ -96,6 +96,17 @@ class RatingEvaluation(Evaluation):
         )
         return table.take(np.argsort(tested.column("positions"))).reset_index(drop=True)
 
+    def terms(self, measure: str) -> pd.DataFrame:
+        """The terms of a pooled RMSE are squared errors, whose mean is its square."""
+        part, _, name = measure.rpartition(".")
+        if name.startswith("item_"):
+            items = self.item_errors[self.item_errors["in_tail"] | (not part)]
+            values = items[name.removeprefix("item_")]
+            return pd.DataFrame({"user": items["item"], "item": items["item"], "value": values})
+        values = self.errors**2 if name == "rmse" else np.abs(self.errors)
+        ids = {side: self.tested.ids(side) for side in ("user", "item")}
+        return pd.DataFrame(ids | {"value": values})[self.tested.tail | (not part)]
+
     def minus(self, other: "RatingEvaluation") -> dict[str, Comparison]:
         """The differences in pooled RMSE and MAE, allowing for shared users and items."""
         tests = {}

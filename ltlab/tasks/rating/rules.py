@@ -66,7 +66,8 @@ class RatingJudge(Judge):
 
     def _on(self, items: Bools | slice, first: Trial, second: Trial, measure: str) -> Comparison:
         values = [self.column(one, measure) for one in (first, second)]
-        if len(self.record.setup.protocol.windows) > 1:
+        protocol = self.record.setup.protocol
+        if len(protocol.windows) > 1 or protocol.steps > 1:
             # An item has a line for each window, and those are not independent.
             values.append(pd.factorize(self.column(first, "item"))[0])
         return compare(*(column[items] for column in values))
