@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from ltlab.errors import LtlabError
+from ltlab.errors import LtlabError, LtlabWarning
 
 if TYPE_CHECKING:
     from ltlab.api.basics import describe, evaluate, load, plugins
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "LtlabError",
+    "LtlabWarning",
     "Study",
     "compare_studies",
     "create_study",

@@ -39,6 +39,13 @@ def files_in(place: Path) -> list[Path]:
     return [place] if place.is_file() else [file for file in place.rglob("*") if file.is_file()]
 
 
+def copy_files(source: Path, folder: Path) -> None:
+    """Copy a folder's files without their permissions, which may be a read-only store's."""
+    for file in files_in(source):
+        (copy := folder / file.relative_to(source)).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, copy)
+
+
 def flush(place: Path) -> None:
     """Put a file, or a folder's files, on the disk, so that a rename never shows them half."""
     for file in files_in(place):

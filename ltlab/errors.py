@@ -1,5 +1,6 @@
 """Errors that the user can put right."""
 
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -14,6 +15,29 @@ class LtlabError(Exception):
 
 class StoreFailure(LtlabError):
     """The store itself could not be written, as on a full disk. The study can be resumed."""
+
+
+class Damaged(LtlabError):
+    """A file of the store cannot be read."""
+
+    def __init__(self, path: Path, cause: object) -> None:
+        super().__init__(path, cause)
+
+    def __str__(self) -> str:
+        path, cause = self.args
+        return f"{path} is damaged: {str(cause).rstrip('.')}. Restore it, or delete the study."
+
+
+class ServerFailure(LtlabError):
+    """A server or a database did not do what was asked, and may yet do it later."""
+
+
+class LtlabWarning(UserWarning):
+    """Something that the user should know, and that stopped nothing."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(redact(message), LtlabWarning, stacklevel=2)
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> LtlabError:
@@ -36,5 +60,6 @@ def reporting_failures(what: str, where: object) -> Iterator[None]:
     except Exception as error:
         origin = getattr(error.__cause__, "orig", error)  # Optuna hides the database's own words.
         cause = (str(origin).strip().splitlines() or [type(error).__name__])[0]
-        kind = StoreFailure if isinstance(where, Path) else LtlabError
+        is_own = isinstance(where, Path) and "database is locked" not in cause
+        kind = StoreFailure if is_own else ServerFailure
         raise kind(redact(f"{what} at {where} failed: {cause}")) from None

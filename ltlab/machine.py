@@ -3,7 +3,7 @@
 import os
 import platform
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, suppress
 from functools import lru_cache
 from importlib.metadata import PackageNotFoundError, version
@@ -16,6 +16,10 @@ from ltlab.errors import LtlabError
 # ltlab spreads folds over the cores, so the libraries beneath it must not spread too.
 ONE_THREAD = {f"{pool}_NUM_THREADS": "1" for pool in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
 LIBRARIES = ("ltlab", "numpy", "scipy", "numba", "pandas", "scikit-learn", "lightgbm", "optuna")
+NETWORK_FILE_SYSTEMS = (
+    *("nfs", "cifs", "smb", "afs", "afp", "webdav", "9p", "virtiofs", "vboxsf", "fuse."),
+    *("lustre", "gpfs", "beegfs", "ceph", "panfs", "wekafs", "gfs2", "ocfs2"),
+)
 
 
 def job_count(jobs: int | None, bytes_each: int = 1) -> int:
@@ -43,12 +47,39 @@ def _thread_pools(modules_loaded: int) -> Any:
 
 
 def total_memory() -> int:
+    """The machine's memory, or the tightest limit of the containers that this process is in."""
     import psutil
 
-    total = psutil.virtual_memory().total
-    with suppress(OSError, ValueError):  # No container, or one without a limit.
-        total = min(total, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return total
+    return min([psutil.virtual_memory().total, *cgroup_limits(Path("/"))])
+
+
+def cgroup_limits(root: Path) -> Iterator[int]:
+    """The memory limits of this process's control groups, v1 or v2, and of all above them."""
+    try:
+        memberships = (root / "proc/self/cgroup").read_text().splitlines()
+    except OSError:
+        return
+    for _, controllers, group in (line.split(":", 2) for line in memberships):
+        if controllers and "memory" not in controllers.split(","):
+            continue
+        mount, name = ("memory", "memory.limit_in_bytes") if controllers else ("", "memory.max")
+        # A container's own group may be mounted as the top one, so the walk goes all the way up.
+        for level in (own := Path(group.lstrip("/")), *own.parents):
+            with suppress(OSError, ValueError):  # No such group, or one without a limit.
+                yield int((root / "sys/fs/cgroup" / mount / level / name).read_text())
+
+
+def is_on_network(path: Path) -> bool:
+    """Whether the absolute `path` lies on a file system that other machines may share."""
+    import psutil
+
+    mounts = [
+        one for one in psutil.disk_partitions(all=True) if path.is_relative_to(one.mountpoint)
+    ]
+    if not mounts:
+        return path.drive.startswith("\\\\")  # A share on Windows.
+    mount = max(reversed(mounts), key=lambda one: len(one.mountpoint))
+    return mount.fstype.startswith(NETWORK_FILE_SYSTEMS) or "remote" in mount.opts.split(",")
 
 
 def versions(plugins: Iterable[str] = ()) -> dict[str, str]:
@@ -60,20 +91,17 @@ def versions(plugins: Iterable[str] = ()) -> dict[str, str]:
 
 
 def mlflow_environment() -> dict[str, str]:
-    """Settings that must be in place before MLflow is imported: it calls nowhere but its store."""
-    return {
+    """Settings for importing and calling MLflow: it calls nowhere but its store, and fails soon."""
+    defaults = {
+        # ltlab tries again by itself, while the study goes on.
+        "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
+        "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "1",
+        "MLFLOW_HTTP_REQUEST_TIMEOUT": "20",
+        "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+    }
+    return {name: os.environ.get(name, default) for name, default in defaults.items()} | {
         "MLFLOW_DISABLE_TELEMETRY": "true",
         "MLFLOW_MODEL_CATALOG_URI": "",
         # It would print the server's address, password and all, after every run.
         "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
-        **{
-            name: os.environ.get(name, default)
-            for name, default in (
-                # It logs a traceback for each error that it also raises.
-                ("MLFLOW_LOGGING_LEVEL", "CRITICAL"),
-                ("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "3"),
-                ("MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR", "1"),
-                ("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false"),
-            )
-        },
     }

@@ -193,19 +193,22 @@ class Output:
 
 
 def _would_be_read(path: Path, folder: Path) -> bool:
-    """Whether `path` is, or would be a rival to, the table that reading `folder` picks."""
-    from ltlab.data.published import RATINGS_FILES, table_in
+    """Whether `path` is, or would join or rival, the table that reading `folder` gives."""
+    from ltlab.data.parts import Parts, table_in
+    from ltlab.data.published import RATINGS_FILES
 
     def is_usual(file: Path) -> bool:
         return any(re.match(pattern, file.name, re.I) for pattern in RATINGS_FILES)
 
     try:
-        read = Path(str(table_in(folder, RATINGS_FILES)))
+        table = table_in(folder, RATINGS_FILES)
     except LtlabError:
         return False
-    if path.exists() and path.samefile(read):
+    read = [Path(str(file)) for file in (table.files if isinstance(table, Parts) else [table])]
+    if path.exists() and any(map(path.samefile, read)):
         return True
-    return read.parent.samefile(path.resolve().parent) and (is_usual(path) or not is_usual(read))
+    is_beside = any(map(path.resolve().parent.samefile, {folder, *(file.parent for file in read)}))
+    return is_beside and (is_usual(path) or not is_usual(read[0]))
 
 
 def _refusal(file: Path, kind: Kind) -> LtlabError:

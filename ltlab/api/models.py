@@ -9,6 +9,7 @@ from pathlib import Path
 import platformdirs
 
 from ltlab import model as models
+from ltlab.drafts import copy_files
 from ltlab.engine.candidate import Candidate
 from ltlab.errors import LtlabError
 from ltlab.model import Predictor, Recipe, save_model
@@ -56,7 +57,7 @@ def export_model(record: Record, trial: Trial, registry: Registry, folder: Path)
     from ltlab.model.pyfunc import add_mlflow_files
 
     if _is_kept(record, trial):
-        shutil.copytree(_kept(record), folder, dirs_exist_ok=True, copy_function=shutil.copyfile)
+        copy_files(_kept(record), folder)
     else:
         save_model(_unfitted(record, trial, registry), folder)
     require_packages(Card.read(folder).packages)

@@ -1,34 +1,29 @@
 """Writing a study's report, storing it, and copying it out."""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from ltlab.errors import LtlabError
 from ltlab.outputs import REPORT, Output
 from ltlab.plugin import Registry
 from ltlab.report import PAGE, Report
 from ltlab.store import Record
 
-if TYPE_CHECKING:
-    from ltlab.tracking.runs import Tracker
-
 
 def publish_report(
-    record: Record,
-    registry: Registry,
-    tracker: Callable[[], "Tracker"],
-    output: str | Path | None,
-    export: str | Path | None,
+    record: Record, registry: Registry, output: str | Path | None, export: str | Path | None
 ) -> Path:
+    """Returns the page. A read-only store keeps the one that it has."""
     copy = Output(output, REPORT, record.inputs()) if output else None
-    with record.home.claim(record.name):
-        report = Report(record, registry)
-        folder = report.store()
-        if copy:
-            with copy.writing() as draft:
-                draft.write_bytes((folder / PAGE).read_bytes())
-        if export:
-            report.export(Path(export))
-        if record.mirror_ids().get("summary_run_id"):
-            tracker().log_report(folder)
-    return Path(output or folder / PAGE)
+    stored = record.folder / "report" / PAGE
+    report = Report(record, registry)
+    if record.home.is_writable:
+        with record.home.claim(record.name):
+            report.store()
+    elif not (copy or export or stored.exists()):
+        raise LtlabError(f"The store {record.home.root} is read-only, so give --output FILE.")
+    if export:
+        report.export(Path(export))
+    if copy:
+        with copy.writing() as draft:
+            draft.write_bytes(report.page().encode())
+    return copy.path if copy else stored

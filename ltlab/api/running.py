@@ -3,18 +3,16 @@
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from ltlab.api.models import keep_model, write_model
-from ltlab.drafts import draft_folder
+from ltlab.api.models import keep_model
 from ltlab.errors import LtlabError, StoreFailure
 from ltlab.machine import job_count
-from ltlab.store import Record, Trial
+from ltlab.store import Record
 from ltlab.store.files import discard
 from ltlab.store.setup import Servers
 from ltlab.tasks.evaluator import Evaluator
-from ltlab.tracking.databases import servers_of
 from ltlab.workers.pool import LocalWorkers, Workers
 from ltlab.workers.worker import worker_bytes
 
@@ -32,6 +30,7 @@ class Resources:
     timeout: float | None = None
     tracking_uri: str | None = None
     optuna_storage: str | None = None
+    upload_model: bool = False
     progress: Callable[["Progress"], None] = lambda progress: None
     started: float = field(default_factory=time.monotonic)
 
@@ -47,7 +46,7 @@ class Resources:
 
     @property
     def servers(self) -> Servers:
-        return Servers(self.tracking_uri, self.optuna_storage)
+        return Servers(self.tracking_uri, self.optuna_storage, self.upload_model)
 
 
 def run_round(record: Record, evaluator: Evaluator, resources: Resources, is_new: bool) -> None:
@@ -56,45 +55,36 @@ def run_round(record: Record, evaluator: Evaluator, resources: Resources, is_new
         try:
             # The workers start first, so that their imports overlap MLflow's.
             workers = stack.enter_context(closing(_workers(record, evaluator, resources)))
+            from ltlab.api.mirroring import open_mirrors
             from ltlab.study.runner import Runner
-            from ltlab.tracking.optuna_log import OptunaLog
-            from ltlab.tracking.runs import Tracker
 
-            servers = servers_of(record, resources.servers)
-            tracker = Tracker(record, servers.tracking)
-            optuna_log = stack.enter_context(closing(OptunaLog(record, servers.optuna)))
-            tracker.require_name()
-            optuna_log.require_name()
+            mirrors = open_mirrors(record, evaluator.registry, resources.servers, may_fit=False)
+            stack.enter_context(closing(mirrors))
+            if is_new:
+                mirrors.require_names()
         except LtlabError as error:
             # A wrong address or a name in use leaves nothing behind.
             if is_new and not isinstance(error, StoreFailure):
                 discard(record.study_folder if record.round == 1 else record.folder)
             raise
-        tracker.catch_up(record.trials())
-        optuna_log.catch_up(record.trials())
-
-        def mirror(trial: Trial) -> None:
-            optuna_log.add(replace(trial, run_id=tracker.log_trial(trial)))
-
-        runner = Runner(record, evaluator, workers, mirror, resources.progress)
+        mirrors.catch_up()
+        runner = Runner(record, evaluator, workers, mirrors.add, resources.progress)
         deadline = resources.timeout and resources.started + resources.timeout
         completed = runner.search(deadline)
         outcome = runner.conclude()
-    record.update_state(outcome=outcome, timed_out=not completed)
-    tracker.log_outcome(outcome)
-    if outcome:
-        runner.announce("Saving the model")
-        trial = record.trial(outcome.practical_best)
-        keep_model(record, trial, evaluator.registry)
-        with draft_folder(record.folder) as folder:
-            is_saved = write_model(record, trial, evaluator.registry, folder)
-            record.links.add({"model_uri": tracker.log_model(trial, folder) if is_saved else None})
-    if record.config.report:
-        from ltlab.report import write_report
+        workers.close()  # Their memory is needed for the model.
+        record.update_state(outcome=outcome, timed_out=not completed)
+        if outcome:
+            runner.announce("Saving the model")
+            keep_model(record, record.trial(outcome.practical_best), evaluator.registry)
+        if record.config.report:
+            from ltlab.report import write_report
 
-        runner.announce("Writing the report")
-        tracker.log_report(write_report(record, evaluator.registry))
-    record.update_state(finished=True)
+            runner.announce("Writing the report")
+            write_report(record, evaluator.registry)
+        record.update_state(finished=True)
+        runner.announce("Logging")
+        mirrors.finish(patient=True)
 
 
 def _workers(record: Record, evaluator: Evaluator, resources: Resources) -> Workers:

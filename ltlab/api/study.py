@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from ltlab.api.basics import Data
     from ltlab.model import Predictor
     from ltlab.plugin import Component, Registry
-    from ltlab.tracking.runs import Tracker
 
 Components = Iterable["type[Component]"]
 
@@ -94,10 +93,11 @@ class Study:
         return compare_trials(self.record, trials)
 
     def resume(self, trials: int | None = None, **resources: Any) -> Study:
-        """Finish the study, or extend it to `trials` in all."""
+        """Finish the study, or extend it to `trials` in all, and log what its mirrors lack."""
+        from ltlab.api.mirroring import open_mirrors
         from ltlab.api.running import Resources, run_round
         from ltlab.study.rounds import reopen
-        from ltlab.tracking.databases import servers_of
+        from ltlab.tracking.servers import servers_of
 
         taken = Resources.take_from(resources)
         for key in resources:
@@ -106,6 +106,10 @@ class Study:
             servers_of(self.record, taken.servers)
             if evaluator := reopen(self.record, self._registry, trials):
                 run_round(self.record, evaluator, taken, is_new=False)
+            else:
+                mirrors = open_mirrors(self.record, self._registry, taken.servers, may_fit=True)
+                with closing(mirrors):
+                    mirrors.finish()
         return self
 
     def update(self, data: Data, replace: bool = False, **settings: Any) -> Study:
@@ -115,7 +119,7 @@ class Study:
         """
         from ltlab.api.running import Resources, run_round
         from ltlab.study.rounds import next_round
-        from ltlab.tracking.databases import servers_of
+        from ltlab.tracking.servers import servers_of
 
         resources, earlier = Resources.take_from(settings), self.record
         with self.store.writing(earlier):
@@ -135,9 +139,12 @@ class Study:
 
         `output` gets a copy of the page, and the folder `export` its tables and figures.
         """
+        from ltlab.api.mirroring import try_logging
         from ltlab.api.reporting import publish_report
 
-        return publish_report(self.record, self._registry, self._tracker, output, export)
+        page = publish_report(self.record, self._registry, output, export)
+        try_logging(self.store, self.record, self._registry)
+        return page
 
     def model(self, trial: int | None = None) -> Predictor:
         """A trial's candidate, by default the practical best, fitted on all the data."""
@@ -145,28 +152,31 @@ class Study:
 
         return model_of(self.record, self.trial(trial), self._registry)
 
-    def export(self, folder: str | Path, trial: int | None = None) -> str:
-        """Save a trial as an MLflow model in a folder, log it, and return its MLflow URI."""
+    def export(
+        self, folder: str | Path, trial: int | None = None, upload_model: bool = False
+    ) -> str:
+        """Save a trial as an MLflow model in a folder, log it, and return its MLflow URI.
+
+        A tracking server gets it only with `upload_model`. Unlogged, its URI is its path.
+        """
+        from ltlab.api.mirroring import try_logging
         from ltlab.api.models import export_model
         from ltlab.outputs import MODEL, Output
 
         chosen, output = self.trial(trial), Output(folder, MODEL)
         with output.writing() as draft:
             export_model(self.record, chosen, self._registry, draft)
-        return self._tracker().log_model(chosen, output.path)
+        model = chosen, output.path
+        uri = try_logging(self.store, self.record, self._registry, model, upload_model)
+        return uri or str(output.path.resolve())
 
     def delete(self, tracking_uri: str | None = None, optuna_storage: str | None = None) -> None:
         """Remove every round, with its runs and artifacts, and free the name."""
         from ltlab.api.models import forget_pickles
-        from ltlab.tracking.databases import servers_of
-        from ltlab.tracking.optuna_log import OptunaLog
-        from ltlab.tracking.runs import Tracker
+        from ltlab.tracking.deleting import delete_mirrors
 
         with self.store.writing(self.record):
-            servers = servers_of(self.record, Servers(tracking_uri, optuna_storage))
-            with closing(OptunaLog(self.record, servers.optuna)) as optuna_log:
-                Tracker(self.record, servers.tracking).delete()
-                optuna_log.delete()
+            delete_mirrors(self.record, Servers(tracking_uri, optuna_storage))
             discard(self.record.study_folder)
         forget_pickles()
 
@@ -175,12 +185,6 @@ class Study:
         from ltlab.plugin import Registry
 
         return Registry(self._components)
-
-    def _tracker(self) -> Tracker:
-        from ltlab.tracking.databases import url_of
-        from ltlab.tracking.runs import Tracker
-
-        return Tracker(self.record, url_of(self.record, "tracking"))
 
     def _chosen(self, role: str) -> Trial:
         if not (outcome := self.record.state.outcome):
@@ -216,7 +220,7 @@ def create_study(
     from ltlab.plugin import Registry
     from ltlab.settings.study import configure
     from ltlab.study.rounds import first_round
-    from ltlab.tracking.databases import or_environment
+    from ltlab.tracking.servers import or_environment
 
     resources, components = Resources.take_from(settings), tuple(components)
     draft = first_round(configure(config, settings | {"data": data}), Registry(components))

@@ -7,17 +7,20 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from http.client import HTTPConnection
 from pathlib import Path
 from urllib.parse import urlencode
 
 import psutil
 
-from ltlab.errors import LtlabError
-from ltlab.machine import mlflow_environment, versions
-from ltlab.secrets import without_credentials
+from ltlab.errors import LtlabError, reporting_failures
+from ltlab.machine import mlflow_environment
+from ltlab.secrets import redact, without_credentials
 from ltlab.store import Record, Store
+from ltlab.store.setup import Servers
+from ltlab.tracking.databases import sqlite_url
+from ltlab.tracking.servers import is_served, url_of, with_driver
 from ltlab.tracking.view import view_name
 
 HOST = "127.0.0.1"
@@ -37,20 +40,50 @@ def ui(
     if not (records := [opened.record(name)] if name else opened.records()):
         raise LtlabError(f"There is no study in {opened.root}. Start with `ltlab study create`.")
     record = records[-1]
-    if (logged_at := record.setup.servers.tracking or "").startswith("http"):
-        yield runs_link(without_credentials(logged_at), record)
+    if is_served(logged_at := record.setup.servers.tracking):
+        _catch_up(opened, [record])
+        yield runs_link(without_credentials(str(logged_at)), record)
         return
 
-    from ltlab.tracking.databases import sqlite_url, url_of
-
-    backend = url_of(record, "tracking")
-    if backend is None and opened.marker.get("mlflow") != versions()["mlflow"]:
-        from ltlab.tracking.runs import local_client
-
-        local_client(opened)  # Backs the database up before the server would migrate it.
+    if backend := url_of(record, "tracking", Servers()):
+        _catch_up(opened, [record])
+    else:
+        backend = _own_database(opened, record)
     port = _free_port(port)
-    with _server(backend or sqlite_url(opened.mlflow_database), opened, port):
+    with _server(with_driver(backend), opened, port):
         yield runs_link(f"http://{HOST}:{port}", record)
+
+
+def _own_database(store: Store, shown: Record) -> str:
+    """Its URL, once it holds all of the study that is shown, and every study that it had lost."""
+    from ltlab.tracking.client import DATABASE, Client
+    from ltlab.tracking.library import calling_mlflow
+
+    if not store.is_writable:
+        raise LtlabError(f"MLflow cannot open the read-only store {store.root}. Copy it first.")
+    with (
+        calling_mlflow(),
+        reporting_failures("MLflow", store.root),
+        closing(Client(store, None)) as client,
+    ):
+        logged = {experiment.tags.get("ltlab.id") for experiment in client.experiments()}
+    due = [shown]
+    for record in store.records():
+        with suppress(LtlabError):  # It is damaged.
+            is_lost = not record.setup.servers.tracking and record.setup.id not in logged
+            due += [record] if is_lost and record.name != shown.name else []
+    _catch_up(store, due)
+    return sqlite_url(DATABASE.path(store))
+
+
+def _catch_up(store: Store, records: list[Record]) -> None:
+    from ltlab.api.mirroring import try_logging
+    from ltlab.plugin import Registry
+
+    registry = Registry()
+    for record in records:
+        if not store.is_busy(record.name):  # A running study logs itself.
+            try_logging(store, record, registry)
 
 
 def runs_link(address: str, record: Record) -> str:
@@ -89,7 +122,8 @@ def _server(backend: str, store: Store, port: int) -> Iterator[None]:
             while not _answers(port):
                 if process.poll() is not None or time.monotonic() > deadline:
                     log.seek(0)
-                    raise LtlabError(f"The MLflow server did not start: {log.read()[-600:]}")
+                    said = redact(log.read())[-600:]
+                    raise LtlabError(f"The MLflow server did not start: {said}")
                 time.sleep(0.2)
             yield
         finally:

@@ -3,12 +3,16 @@
 import io
 import os
 import sys
+import warnings
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import typer
 
 from ltlab.cli import basics, data, models, studies, ui
 from ltlab.cli.flags import Command
-from ltlab.errors import LtlabError
+from ltlab.errors import LtlabError, LtlabWarning
 from ltlab.machine import ONE_THREAD
 from ltlab.secrets import redact
 
@@ -55,13 +59,24 @@ def main() -> None:
                 encoding=None if stream.isatty() else "utf-8", errors="backslashreplace"
             )
     try:
-        build_app()(prog_name="ltlab")
+        with warnings.catch_warnings():
+            warnings.showwarning = partial(_show_warning, warnings.showwarning)
+            build_app()(prog_name="ltlab")
     except LtlabError as error:
         _fail(str(error))
     except MemoryError:
         _fail("Out of memory. Use fewer --jobs, or less data.")
     except OSError as error:
         _fail(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}.")
+
+
+def _show_warning(usual: Callable[..., None], message: Warning | str, *where: Any) -> None:
+    from ltlab.cli.terminal import say_unbroken
+
+    if isinstance(message, LtlabWarning):
+        say_unbroken(f"Warning: {message}", stderr=True)
+    else:
+        usual(message, *where)
 
 
 def _fail(message: str) -> None:

@@ -63,12 +63,16 @@ SERVERS: Flags = {
     "tracking_uri": (str, "URL", "An MLflow server [MLFLOW_TRACKING_URI, or the store]."),
     "optuna_storage": (str, "URL", "A database for Optuna [LTLAB_OPTUNA_STORAGE, or the store]."),
 }
+UPLOAD: Flags = {
+    "upload_model": (bool, "", "Give a tracking server the model, and all else about users."),
+}
 RESOURCES: Flags = {
     **JOBS,
     "timeout": (float, "SECONDS", "Stop searching after this long, and choose."),
     "cache_mb": (int, "MB", "Each worker's cache [512]."),
     "scheduler": (str, "ADDRESS", "Run on this Dask cluster."),
     **SERVERS,
+    **UPLOAD,
 }
 
 

@@ -17,6 +17,7 @@ from ltlab.cli.flags import (
     RESOURCES,
     SCORING,
     SERVERS,
+    UPLOAD,
     Assignments,
     Flags,
     Json,
@@ -106,6 +107,7 @@ def list_studies(store: StorePath = None, json: Json = False) -> None:
         return print_json({"studies": studies})
     if not studies:
         return say(f"There is no study in {opened.root}. Start with `ltlab study create`.")
+    note(study["error"] for study in studies if "error" in study)
     headings = ["name", "status", ">trials", ">score", "best", "data"]
     print_table(
         headings, ([study[heading.lstrip(">")] for heading in headings] for study in studies)
@@ -200,6 +202,7 @@ def compare(
             say(f"Trial {row['trial']} is tested on the clustered tail's {row['pairs']:,} items.")
 
 
+@with_flags(UPLOAD)
 def export(
     name: Name,
     output: Annotated[Path, typer.Option(metavar="DIR", help="A new folder for the model.")],
@@ -207,12 +210,14 @@ def export(
     round: Round = None,
     store: StorePath = None,
     json: Json = False,
+    **flags: Any,
 ) -> None:
     """Save a trial as an MLflow model."""
-    uri = ltlab.open_study(name, store, round=round).export(output, trial)
+    uri = ltlab.open_study(name, store, round=round).export(output, trial, **flags)
     if json:
         return print_json({"folder": str(output), "model_uri": uri})
-    say_unbroken(f"Saved in {output}, and logged as {uri}")
+    logged = f", and logged as {uri}" if uri.startswith("models:") else ""
+    say_unbroken(f"Saved in {output}{logged}")
 
 
 @with_flags(SERVERS)

@@ -1,6 +1,5 @@
 """The MLflow form of a model. MLflow loads it by this module's name, so the name must last."""
 
-import os
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,7 +9,6 @@ import pandas as pd
 
 from ltlab.engine.registry import Registry
 from ltlab.errors import LtlabError
-from ltlab.machine import mlflow_environment
 from ltlab.model.card import CARD, Card
 from ltlab.model.ids import tidy
 from ltlab.model.predictor import Predictor
@@ -22,12 +20,11 @@ LIST_OPTIONS = {"top": 10, "tail": False, "by": "score", "reasons": False}
 
 def add_mlflow_files(folder: Path) -> None:
     """Make a saved model one that installs elsewhere, and that `mlflow models serve` can run."""
-    os.environ.update(mlflow_environment())
-    import mlflow
+    from ltlab.tracking.library import calling_mlflow, mlflow
 
     card, scratch = Card.read(folder), folder / ".mlflow"  # MLflow writes only into a new folder.
     # It warns that there is no input example, which would have to be some user's data.
-    with warnings.catch_warnings(action="ignore"):
+    with calling_mlflow(), warnings.catch_warnings(action="ignore"):
         mlflow.pyfunc.save_model(
             str(scratch),
             loader_module=__name__,

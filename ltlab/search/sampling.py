@@ -22,12 +22,11 @@ from ltlab.engine.candidate import Candidate
 from ltlab.errors import LtlabError
 from ltlab.hashing import derive_seed
 from ltlab.plugin import Choice, Range, Registry, Several
+from ltlab.quiet import quiet
 from ltlab.settings.study import StudyConfig
 from ltlab.store import Record, Trial
 from ltlab.store.plan import Plan, Space
 from ltlab.tasks.measures import measures_of
-
-optuna.logging.set_verbosity(optuna.logging.ERROR)
 
 STEPS_PER_DECADE = 20
 GUIDED_ATTEMPTS = 4
@@ -38,12 +37,14 @@ RANDOM_ATTEMPTS = 300
 class Sampler:
     """Proposes as a function of the seed, the trial's number and the results it is shown."""
 
+    @quiet("optuna")
     def __init__(self, plan: Plan, registry: Registry, config: StudyConfig) -> None:
         self._plan, self._registry, self._seed = plan, registry, config.seed
         self._study = optuna.create_study(direction=direction(config.task))
         self._told = 0
         self._aliases = _aliases(plan) if config.benchmark else {}
 
+    @quiet("optuna")
     def propose(
         self, number: int, known: Sequence[Trial], tried: Container[str]
     ) -> Candidate | None:
@@ -106,6 +107,7 @@ class Sampler:
         return Candidate.resolve(registry, strategy, candidate.learner, fixed | relevant)
 
 
+@quiet("optuna")
 def in_memory(record: Record, trials: Sequence[Trial]) -> optuna.Study:
     """The trials as an Optuna study, for its analyses."""
     space = record.plan.space

@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from ltlab.drafts import flush
-from ltlab.errors import LtlabError
+from ltlab.errors import Damaged
+
+DRAFT, DELETED = ".draft-", ".deleted-"
 
 
 @contextmanager
@@ -17,7 +19,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
     The caller must be the only writer of `path`: a draft left by a killed one is overwritten.
     """
-    draft = path.with_name(f".draft-{path.name}")
+    draft = path.with_name(DRAFT + path.name)
     remove(draft)
     try:
         yield draft
@@ -30,7 +32,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def remove(path: Path) -> None:
-    if path.is_dir():
+    if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)
     else:
         path.unlink(missing_ok=True)
@@ -41,16 +43,21 @@ def write_json(path: Path, value: Any) -> None:
         draft.write_text(json.dumps(value, allow_nan=False), encoding="utf-8")
 
 
-def read_json(path: Path) -> Any:
+def read_json(path: Path) -> dict[str, Any]:
     try:
-        return json.loads(path.read_bytes())
+        document = json.loads(path.read_bytes())
+    except (FileNotFoundError, IsADirectoryError):
+        raise Damaged(path, "it is missing") from None
     except ValueError as error:
-        raise LtlabError(f"{path} is damaged: {error}.") from None
+        raise Damaged(path, error) from None
+    if not isinstance(document, dict):
+        raise Damaged(path, "it holds no JSON object")
+    return document
 
 
 def discard(folder: Path) -> None:
     """Remove a study or a round. The rename makes it vanish at once, even if we are killed."""
-    doomed = folder.with_name(f".deleted-{folder.name}")
+    doomed = folder.with_name(DELETED + folder.name)
     remove(doomed)
     folder.rename(doomed)
     remove(doomed)

@@ -11,16 +11,19 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from ltlab.errors import LtlabError
+from ltlab.errors import Damaged, LtlabError
 from ltlab.store.files import read_json, write_json
 
 FORMAT = 2
 # MLflow stores these as absolute addresses.
-ARTIFACT_COLUMNS = {
-    "runs": "artifact_uri",
-    "experiments": "artifact_location",
-    "logged_models": "artifact_location",
-}
+ARTIFACT_COLUMNS = (
+    ("runs", "artifact_uri"),
+    ("experiments", "artifact_location"),
+    ("logged_models", "artifact_location"),
+    ("model_versions", "storage_location"),
+    ("model_versions", "source"),
+)
+STUDY_FOLDER = re.compile(r"[a-z0-9-]{1,40}-[0-9a-f]{10}")
 
 
 class Home:
@@ -36,13 +39,18 @@ class Home:
                 f"The store {self.root} has format {marker['format']}, and this ltlab reads up to "
                 f"{FORMAT}. Upgrade ltlab to open it."
             )
-        if marker and marker["artifacts"] != self.artifacts.as_uri():
-            with contextlib.suppress(PermissionError):  # A read-only copy can still be shown.
+        if marker and marker["artifacts"] != self.artifacts.as_uri() and self.is_writable:
+            # A damaged database is rebuilt when it is next needed.
+            with contextlib.suppress(OSError, sqlite3.DatabaseError):
                 self._follow_move()
 
     @staticmethod
     def usual_root() -> Path:
         return Path(os.environ.get("LTLAB_STORE") or "mlruns").expanduser().resolve()
+
+    @property
+    def is_writable(self) -> bool:
+        return os.access(self.root, os.W_OK) or not self.root.exists()
 
     @property
     def artifacts(self) -> Path:
@@ -55,8 +63,11 @@ class Home:
     @property
     def marker(self) -> dict[str, Any]:
         """The format, the artifacts' address, and the library versions that wrote the databases."""
-        path = self.root / "ltlab.json"
-        return read_json(path) if path.exists() else {}
+        with contextlib.suppress(Damaged):  # Each record states its format too.
+            marker = read_json(self.root / "ltlab.json")
+            if isinstance(marker.get("format"), int):
+                return {"artifacts": self.artifacts.as_uri()} | marker
+        return {}
 
     def update_marker(self, **changes: Any) -> None:
         """Call it inside `maintenance`."""
@@ -72,6 +83,8 @@ class Home:
     @contextlib.contextmanager
     def claim(self, name: str) -> Iterator[None]:
         """Be the one process that works on a study. The system frees the lock if it dies."""
+        if not self.is_writable:
+            raise LtlabError(f"The store {self.root} is read-only. Copy it to make changes.")
         lock = self._lock(self.folder_of(name).name)
         try:
             lock.acquire(timeout=0.5)  # `is_busy` takes it for a moment.
@@ -98,6 +111,9 @@ class Home:
         return FileLock(self.root / "locks" / name)
 
     def folder_of(self, name: str) -> Path:
+        """A study's folder. The folder's own name will do for a study that has lost its name."""
+        if STUDY_FOLDER.fullmatch(name) and (own := self.root / "studies" / name).exists():
+            return own
         # The hash keeps names apart that differ only in letter case or in dropped characters.
         readable = re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")[:40] or "study"
         digest = hashlib.sha256(name.encode(errors="replace")).hexdigest()[:10]
@@ -109,9 +125,10 @@ class Home:
             if self.mlflow_database.exists():
                 connection = sqlite3.connect(self.mlflow_database, timeout=60)
                 with contextlib.closing(connection) as db, db:
-                    tables = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
-                    for table in tables & ARTIFACT_COLUMNS.keys():
-                        column = ARTIFACT_COLUMNS[table]
+                    for table, column in ARTIFACT_COLUMNS:
+                        columns = db.execute("SELECT name FROM pragma_table_info(?)", [table])
+                        if (column,) not in columns.fetchall():
+                            continue
                         db.execute(
                             f"UPDATE {table} SET {column} = :new || substr({column}, :length + 1) "
                             f"WHERE substr({column}, 1, :length) = :old",

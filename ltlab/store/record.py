@@ -1,6 +1,7 @@
 """One round's files: the record, from which MLflow and Optuna can always be rebuilt."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from ltlab.errors import LtlabError
+from ltlab.errors import Damaged, LtlabError
 from ltlab.settings.checking import first_problem
 from ltlab.settings.study import PATHS, StudyConfig
 from ltlab.store import format_1
@@ -49,7 +50,13 @@ class Record:
 
     @property
     def name(self) -> str:
-        return self.setup.name
+        """If no round can tell it any more, a name that finds the study's folder."""
+        for record in (self, *self.earlier_rounds()):
+            with suppress(LtlabError, OSError):
+                return record.setup.name
+        readable = self.study_folder.name.rpartition("-")[0]
+        is_name = self.home.folder_of(readable) == self.study_folder
+        return readable if is_name else self.study_folder.name
 
     @property
     def config(self) -> StudyConfig:
@@ -60,9 +67,8 @@ class Record:
         from ltlab.store.plan import Plan
 
         own = self.folder / "plan.json"  # In format 1 it is part of the setup.
-        return Plan.from_json(
-            read_json(own if own.exists() else self.folder / "setup.json")["plan"]
-        )
+        with _reading(path := own if own.exists() else self.folder / "setup.json"):
+            return Plan.from_json(read_json(path)["plan"])
 
     @property
     def state(self) -> State:
@@ -97,18 +103,30 @@ class Record:
 
     def inputs(self) -> list[object]:
         """What the study's rounds were read from, as the user named it."""
-        rounds = [*self.earlier_rounds(), self]
-        return [getattr(record.config, name) for record in rounds for name in PATHS]
+        named: list[object] = []
+        for record in (*self.earlier_rounds(), self):
+            with suppress(Damaged):
+                named += [getattr(record.config, name) for name in PATHS]
+        return named
+
+    def is_sound(self) -> bool:
+        try:
+            _ = self.setup, self.plan, self.state, self.trials()
+        except Damaged:
+            return False
+        return True
 
     def trial_count(self) -> int:
-        return sum(1 for _ in (self.folder / "trials").glob("[0-9]*.json"))
+        """One more than the highest number, so that a lost trial is noticed."""
+        names = (path.stem for path in (self.folder / "trials").glob("[0-9]" * 5 + "*.json"))
+        return max((int(name) for name in names if name.isdecimal()), default=-1) + 1
 
     def trials(self) -> list[Trial]:
         links = self.links.read()
         return [self._trial(number, links) for number in range(self.trial_count())]
 
     def trial(self, number: int) -> Trial:
-        if not self._trial_path(number).exists():
+        if not self._trial_path(number).exists() and not 0 <= number < self.trial_count():
             raise LtlabError(
                 f"Study {self.name!r} has no trial {number}; it has {self.trial_count()}, "
                 "numbered from 0."
@@ -139,7 +157,7 @@ class Record:
 
         if of.error is not None:
             raise LtlabError(f"{of.label} has no results: {of.error}")
-        with ParquetFile(self.results_path(of, unit)) as file:
+        with _reading(path := self.results_path(of, unit)), ParquetFile(path) as file:
             is_old = unit == "items" and "grouped" not in file.schema_arrow.names
             table = file.read(None if is_old else columns, use_threads=False)
         found = table.to_pandas(use_threads=False)
@@ -184,13 +202,23 @@ def as_json(part: object, exclude: set[str] | None = None) -> dict[str, Any]:
 
 def _read(path: Path, kind: type[Part], migrate: Callable[[Any], Any]) -> Part:
     stored = read_json(path)
-    try:
+    with _reading(path):
+        if stored.get("format", 1) > FORMAT:
+            raise LtlabError(f"{path} was written by a later ltlab. Upgrade ltlab to open it.")
         return _adapter(kind).validate_python(stored if "format" in stored else migrate(stored))  # type: ignore[arg-type]
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
     except ValidationError as error:
         field = ".".join(map(str, error.errors()[0]["loc"]))
-        raise LtlabError(f"{path} is damaged at {field!r}: {first_problem(error)}.") from None
-    except (KeyError, TypeError) as error:
-        raise LtlabError(f"{path} is damaged: {type(error).__name__}: {error}.") from None
+        raise Damaged(path, f"at {field!r}, {first_problem(error)}") from None
+    except PermissionError:
+        raise
+    except (LookupError, TypeError, ValueError, AttributeError, OSError) as error:
+        raise Damaged(path, f"{type(error).__name__}: {error}") from None
 
 
 @cache

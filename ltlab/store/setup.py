@@ -1,6 +1,6 @@
 """What a round fixes at its start, and the little that changes as it runs."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ltlab.secrets import redact
@@ -15,9 +15,12 @@ class Servers:
 
     tracking: str | None = None
     optuna: str | None = None
+    upload_model: bool = False
+    """Whether a tracking server may have the model, and all else about individual users."""
 
     def redacted(self) -> "Servers":
-        return Servers(**{name: url and redact(url) for name, url in vars(self).items()})
+        tracking, optuna = (url and redact(url) for url in (self.tracking, self.optuna))
+        return replace(self, tracking=tracking, optuna=optuna)
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,11 @@ class Setup:
     def notes(self) -> list[str]:
         """How the data was read and split."""
         return [*self.data.notes, self.protocol.in_words()]
+
+    def without_users(self) -> "Setup":
+        """Without the note that shows a row of the data."""
+        notes = [note for note in self.data.notes if not note.startswith("For example:")]
+        return replace(self, data=replace(self.data, notes=notes))
 
 
 @dataclass(frozen=True)

@@ -1,22 +1,37 @@
 """The studies in a store: finding, adding and removing their rounds."""
 
 import contextlib
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from ltlab.drafts import PREFIX, clear_abandoned
 from ltlab.errors import LtlabError, unknown
-from ltlab.store.files import replacing
-from ltlab.store.home import Home
+from ltlab.store.files import DELETED, DRAFT, remove, replacing
+from ltlab.store.home import STUDY_FOLDER, Home
 from ltlab.store.record import Record
 
 LONGEST_NAME = 200
 
 
 class Store(Home):
+    """Only what bears a name of ours counts, so a user's `round-1.bak` changes nothing."""
+
+    def __init__(self, path: str | Path | None = None) -> None:
+        super().__init__(path)
+        if self.is_writable:
+            self._clear_leftovers()
+
     def records(self) -> list[Record]:
-        """The latest round of each study, oldest study first."""
-        folders = [first.parent for first in (self.root / "studies").glob("[!.]*/round-1")]
-        return sorted(map(self._latest, folders), key=lambda record: record.setup.created)
+        """The latest round of each study, oldest study first, and damaged ones before them."""
+
+        def created(record: Record) -> str:
+            try:
+                return record.setup.created
+            except (LtlabError, OSError):
+                return ""
+
+        return sorted(map(self._latest, filter(_rounds, self._folders())), key=created)
 
     def record(self, name: str, round: int | None = None) -> Record:
         if not self.has(name):
@@ -29,7 +44,7 @@ class Store(Home):
         return Record(self, latest.study_folder, round or latest.round)
 
     def has(self, name: str) -> bool:
-        return (self.folder_of(name) / "round-1").exists()
+        return bool(_rounds(self.folder_of(name)))
 
     def require_free(self, name: str) -> None:
         if not name.strip() or len(name) > LONGEST_NAME or not name.isprintable():
@@ -61,4 +76,31 @@ class Store(Home):
             yield
 
     def _latest(self, folder: Path) -> Record:
-        return Record(self, folder, sum(1 for _ in folder.glob("round-*")))
+        return Record(self, folder, max(_rounds(folder)))
+
+    def _folders(self) -> list[Path]:
+        found = sorted((self.root / "studies").glob("*"))
+        return [folder for folder in found if STUDY_FOLDER.fullmatch(folder.name)]
+
+    def _clear_leftovers(self) -> None:
+        """Remove what killed processes were making or deleting, which may hold ratings."""
+        clear_abandoned(self.root)
+        studies = self.root / "studies"
+        leftovers = [(p.name.removeprefix(DELETED), p) for p in studies.glob(f"{DELETED}*")]
+        for folder in self._folders():
+            for place in (folder, *(folder / f"round-{number}" for number in _rounds(folder))):
+                hidden = [
+                    p for p in place.glob(".*") if p.name.startswith((DRAFT, DELETED, PREFIX))
+                ]
+                leftovers += [(folder.name, path) for path in hidden]
+        for study, path in leftovers:
+            with contextlib.suppress(OSError), self._lock(study).acquire(timeout=0):
+                if path.name.startswith(PREFIX):
+                    clear_abandoned(path.parent)
+                else:
+                    remove(path)
+
+
+def _rounds(study: Path) -> list[int]:
+    named = (re.fullmatch(r"round-([1-9][0-9]*)", path.name) for path in study.glob("round-*/"))
+    return [int(found[1]) for found in named if found]

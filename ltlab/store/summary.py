@@ -3,6 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
+from ltlab.errors import LtlabError
 from ltlab.store.outcome import Choices, Comparison, Finalist, Holdout, Outcome, Standings
 from ltlab.store.record import Record, as_json
 
@@ -11,6 +12,15 @@ Json = dict[str, Any]
 
 def overview(record: Record) -> Json:
     """A line of `study list`; it reads one trial at most."""
+    try:
+        return _overview(record)
+    except (LtlabError, OSError) as error:
+        unknown = dict.fromkeys(("task", "trials", "budget", "data", "objective", "score", "best"))
+        about = {"round": record.round, "created": None, "error": str(error)}
+        return {"name": record.name, "status": "damaged"} | unknown | about
+
+
+def _overview(record: Record) -> Json:
     state = record.state
     best = record.trial(state.outcome.best) if state.outcome else None
     return {
@@ -32,7 +42,7 @@ def summarise(record: Record) -> Json:
     setup, state, ids = record.setup, record.state, record.mirror_ids()
     trials = [trial.summary() for trial in record.trials()]
     return {
-        **overview(record),
+        **_overview(record),
         **_outcome(state.outcome, trials),
         "timed_out": state.timed_out,
         "data": asdict(setup.data),

@@ -1,44 +1,79 @@
-"""Opening the store's two SQLite databases, and the servers that can replace them."""
+"""The store's two SQLite databases: made whole, set aside when damaged, backed up to migrate."""
 
-import os
 import sqlite3
+import time
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
+from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
-from typing import TypeVar
 
-from ltlab.errors import LtlabError
-from ltlab.secrets import MASK
-from ltlab.store import Record
-from ltlab.store.files import remove, replacing
+from ltlab.drafts import draft_folder
+from ltlab.errors import warn
+from ltlab.machine import is_on_network
+from ltlab.store.files import replacing
 from ltlab.store.home import Home
-from ltlab.store.setup import Servers
 
-Opened = TypeVar("Opened")
-VARIABLES = {"tracking": "MLFLOW_TRACKING_URI", "optuna": "LTLAB_OPTUNA_STORAGE"}
-
-
-def or_environment(given: Servers, store: Home) -> Servers:
-    """The servers for a new study."""
-    urls = {name: getattr(given, name) or os.environ.get(VARIABLES[name]) for name in VARIABLES}
-    return Servers(**{name: None if _is_in(store, url) else url for name, url in urls.items()})
+COMPANIONS = ("-wal", "-shm", "-journal")
+DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
-def servers_of(record: Record, given: Servers) -> Servers:
-    return Servers(**{name: url_of(record, name, given) for name in VARIABLES})
+@dataclass(frozen=True)
+class Database:
+    library: str
+    tables: tuple[str, ...]
+    """Those that every version has."""
+    create: Callable[[str], None]
+    upgrade: Callable[[str], None]
+    """Both take a URL, and leave no connection open."""
 
+    def path(self, store: Home) -> Path:
+        return store.root / f"{self.library}.db"
 
-def url_of(record: Record, server: str, given: Servers | None = None) -> str | None:
-    """A study stays where it was logged. Passwords are not stored, so they must come again."""
-    stored = getattr(record.setup.servers, server)
-    url = getattr(or_environment(given or Servers(), record.home), server)
-    if stored and not url and MASK in stored:
-        raise LtlabError(
-            f"Study {record.name!r} is logged at {stored}, and its password is not stored. "
-            f"Set {VARIABLES[server]} to the full URL."
-        )
-    return stored and (url or stored)
+    def ready(self, store: Home) -> str:
+        """The URL of a sound database that the installed library can use."""
+        path, installed = self.path(store), version(self.library)
+        backups = store.root / "backups"
+        with store.maintenance():
+            if path.exists() and not self._is_sound(path):
+                _set_aside(path, backups / f"{self.library}-damaged-{time.time_ns()}.db")
+            if not path.exists():
+                self._create(path)
+            elif (written_by := store.marker.get(self.library, "unknown")) != installed:
+                _back_up(path, backups / f"{self.library}-{written_by}-to-{installed}.db")
+                self.upgrade(sqlite_url(path))
+            with suppress(sqlite3.OperationalError):  # In use, and so already in a mode that works.
+                _choose_journal(path)
+            if store.marker.get(self.library) != installed:
+                store.update_marker(**{self.library: installed})
+        return sqlite_url(path)
+
+    def scrub(self, store: Home) -> None:
+        """Rewrite the file without the deleted rows, which SQLite otherwise only unlinks."""
+        connection = sqlite3.connect(self.path(store))
+        with closing(connection), suppress(sqlite3.OperationalError):  # Another study is writing.
+            connection.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def _is_sound(self, path: Path) -> bool:
+        try:
+            with closing(sqlite3.connect(path, timeout=20)) as database:
+                tables = {name for (name,) in database.execute("SELECT name FROM sqlite_master")}
+                (verdict,) = database.execute("PRAGMA quick_check(1)").fetchone()
+        except sqlite3.DatabaseError as error:
+            if error.sqlite_errorcode & 0xFF not in DAMAGE:
+                raise
+            return False
+        return verdict == "ok" and tables >= set(self.tables)
+
+    def _create(self, path: Path) -> None:
+        with draft_folder(path.parent) as folder:
+            _choose_journal(draft := folder / path.name)
+            self.create(sqlite_url(draft))
+            with closing(sqlite3.connect(draft)) as database:
+                database.execute("PRAGMA journal_mode=DELETE")  # All of it is now in one file.
+            for suffix in COMPANIONS:  # Those of a lost database would corrupt this one.
+                Path(f"{path}{suffix}").unlink(missing_ok=True)
+            draft.replace(path)
 
 
 def sqlite_url(path: Path) -> str:
@@ -47,27 +82,19 @@ def sqlite_url(path: Path) -> str:
     return URL.create("sqlite", database=str(path)).render_as_string()
 
 
-def opened_safely(
-    store: Home, library: str, connect: Callable[[str], Opened], upgrade: Callable[[str], None]
-) -> Opened:
-    """Connect to a library's database: created by one process, and backed up before a migration."""
-    path, installed = store.root / f"{library}.db", version(library)
-    unfinished = path.with_suffix(".creating")
-    with store.maintenance():
-        if unfinished.exists() or not path.exists():
-            unfinished.touch()
-            for leftover in store.root.glob(f"{path.name}*"):
-                remove(leftover)
-            with closing(sqlite3.connect(path)) as database:
-                database.execute("PRAGMA journal_mode=WAL")
-        elif (written_by := store.marker.get(library, "unknown")) != installed:
-            _back_up(path, store.root / "backups" / f"{library}-{written_by}-to-{installed}.db")
-            upgrade(sqlite_url(path))
-        opened = connect(sqlite_url(path))
-        if store.marker.get(library) != installed:
-            store.update_marker(**{library: installed})
-        unfinished.unlink(missing_ok=True)
-        return opened
+def _choose_journal(path: Path) -> None:
+    """A write-ahead log is faster, but needs shared memory, which network file systems lack."""
+    with closing(sqlite3.connect(path, timeout=0)) as database:
+        database.execute(f"PRAGMA journal_mode={'DELETE' if is_on_network(path) else 'WAL'}")
+
+
+def _set_aside(path: Path, backup: Path) -> None:
+    """It may also hold the user's own experiments, which no record can bring back."""
+    backup.parent.mkdir(exist_ok=True)
+    for suffix in ("", *COMPANIONS):
+        with suppress(FileNotFoundError):
+            Path(f"{path}{suffix}").replace(f"{backup}{suffix}")
+    warn(f"{path} was damaged. It is kept as {backup}, and is rebuilt from the studies.")
 
 
 def _back_up(path: Path, backup: Path) -> None:
@@ -80,8 +107,3 @@ def _back_up(path: Path, backup: Path) -> None:
         closing(sqlite3.connect(draft)) as target,
     ):
         source.backup(target)
-
-
-def _is_in(store: Home, url: str | None) -> bool:
-    path = (url or "").removeprefix("sqlite:///")
-    return not url or (path != url and Path(path).resolve().parent == store.root)

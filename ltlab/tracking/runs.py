@@ -1,275 +1,237 @@
-"""MLflow: an experiment for each study, a run for each trial, and one summary run."""
+"""Keeping MLflow in step with a study: an experiment, a run for each trial, and a summary run.
 
-import csv
-import json
-import os
+Every write can be repeated, and the last one of a step marks it as done. So whatever was cut
+short, lost or deleted is logged again by the next `catch_up`.
+"""
+
+import hashlib
 import shutil
-import subprocess
-import sys
-import tempfile
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
-from ltlab.errors import LtlabError, reporting_failures
-from ltlab.machine import mlflow_environment, versions
+from ltlab.drafts import copy_files, draft_folder
+from ltlab.errors import LtlabError
 from ltlab.store import Record, Trial
-from ltlab.store.files import remove
-from ltlab.store.home import Home
-from ltlab.store.outcome import Outcome
-from ltlab.store.record import as_json
-from ltlab.tasks.measures import Measures, measures_of
-from ltlab.tracking.databases import opened_safely
+from ltlab.store.setup import Servers
+from ltlab.tracking.client import Client
+from ltlab.tracking.contents import CHOICES, Contents, run_name, summary_contents, trial_contents
+from ltlab.tracking.library import mlflow
 from ltlab.tracking.view import view_tag
 
-os.environ.update(mlflow_environment())
-
-import mlflow
-from mlflow.entities import Metric, Param, RunTag
-from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
-
-CHOICES = ("best", "practical_best")
 NOTE = "mlflow.note.content"
 REPORT_LINK = "[Open the report]"
+PAGE = "report.html"
+SUMMARY = "summary"
+PAGE_WITHOUT_USERS = "report-without-users.html"
+"""Beside the page whenever that shows users, which no other file of a report does."""
+WriteModel = Callable[[Record, Trial, Path], bool]
+"""Saves a trial's model in an empty folder, or returns False."""
 
 
 class Tracker:
-    """Every write can be repeated, so a run that was cut short is finished on the next visit."""
+    """The experiment of the study whose latest round is `record`."""
 
-    def __init__(self, record: Record, url: str | None) -> None:
-        self._record, self._url = record, url
-        self._runs: dict[str, Any] = {}
-        self._measures = measures_of(record.config.task)
-        self._versions = versions(record.setup.versions.keys() - {"python"})
-        with self._failures():
-            self.client = mlflow.MlflowClient(url) if url else local_client(record.home)
+    def __init__(self, record: Record, servers: Servers, write_model: WriteModel) -> None:
+        self._record, self._write_model = record, write_model
+        self._may_upload = servers.upload_model
+        self._client = Client(record.home, servers.tracking)
+        self._api = self._client.api
+        self._runs: dict[tuple[str, str], Any] = {}
+
+    def close(self) -> None:
+        self._client.close()
 
     def require_name(self) -> None:
-        """The study's name must be free in MLflow, or already the study's own."""
-        with self._failures():
-            experiment = self.client.get_experiment_by_name(name := self._record.name)
-        if experiment and not self._owns(experiment):
+        name = self._record.name
+        if not self._found() and self._api.get_experiment_by_name(name):
             raise LtlabError(f"MLflow already has another experiment named {name!r}.")
 
-    def catch_up(self, trials: Sequence[Trial]) -> None:
-        """Create or find the experiment, and log the trials that it lacks."""
-        with self._failures():
-            self.experiment_id = self._open_experiment()
-            self.client.set_experiment_tag(self.experiment_id, *view_tag(self._record))
-            runs = self._search(f"tags.`ltlab.round` = '{self._record.round}'")
-        self._runs = {run.data.tags["ltlab.trial"]: run.info for run in runs}
-        self._record.links.add({"experiment_id": self.experiment_id})
-        for trial in trials:
-            if not self._is_logged(trial):
-                self.log_trial(trial)
+    def catch_up(self, rounds: Sequence[Record]) -> None:
+        self._open_experiment()
+        self._read_runs()
+        for record in rounds:
+            key, view = view_tag(record)
+            if self._experiment.tags.get(key) != view:
+                self._api.set_experiment_tag(self._id, key, view)
+            _link(record, experiment_id=self._id)
+            for trial in record.trials():
+                if not self._holds(record, trial):
+                    self.add(record, trial)
+            if record.outcome or record.state.finished:
+                self._catch_up_summary(record)
+            if record.outcome:
+                self._catch_up_model(record, record.trial(record.outcome.practical_best))
+        if concluded := [record for record in rounds if record.outcome]:
+            self._tag_choices(concluded[-1])
 
-    def log_trial(self, trial: Trial) -> str:
-        """Log a trial that the record holds, and return its run's id."""
-        record, stamp = self._record, int(trial.ended * 1000)
-        tags = {
-            "ltlab.origin": trial.origin,
-            "ltlab.data": record.setup.data.fingerprint,
-            "ltlab.seed": record.config.seed,
-            "ltlab.protocol": json.dumps(as_json(record.setup.protocol)),
-            "ltlab.split": record.setup.protocol.in_words(),
-            "ltlab.task": record.config.task,
-            "ltlab.versions": json.dumps(self._versions),
-            "ltlab.error": trial.error and trial.error[:4000],
-            "ltlab.reused": trial.reused,
-        }
-        metrics = [Metric(key, value, stamp, 0) for key, value in trial.metrics.items()]
-        if trial.score is not None:
-            metrics += [
-                Metric("score", trial.score, stamp, 0),
-                *_curves(trial, self._measures, stamp),
-            ]
-        with self._failures(), tempfile.TemporaryDirectory() as scratch:
-            run_id = self._run(str(trial.number), f"{trial.number}: {trial.label}", trial.started)
-            self._log(run_id, metrics, _params(trial), tags)
-            if trial.score is not None:
-                shutil.copyfile(record.results_path(trial), Path(scratch, "item_errors.parquet"))
-                _write_summary(trial, self._measures, Path(scratch, "summary.csv"))
-                self._upload(Path(scratch), self._runs[str(trial.number)].artifact_uri)
-            self.client.set_terminated(run_id, trial.status.upper(), stamp)
-        record.links.add({f"run.{trial.number}": run_id})
-        return run_id
+    def add(self, record: Record, trial: Trial) -> str:
+        """Log a trial, and return its run's id."""
+        run = self._run(record, str(trial.number), run_name(trial), trial.started).info
+        self._write(run, trial_contents(record, trial, self._with_users), trial.ended)
+        self._api.set_terminated(run.run_id, trial.status.upper(), int(trial.ended * 1000))
+        record.links.add({f"run.{trial.number}": run.run_id})
+        return run.run_id
 
-    def log_outcome(self, outcome: Outcome | None) -> None:
-        """Tag the chosen runs, and give the summary run the selection and the holdout scores."""
-        record, stamp = self._record, int(time.time() * 1000)
-        with self._failures(), tempfile.TemporaryDirectory() as scratch:
-            run_id = self._run("summary", "summary", time.time())
-            for choice in CHOICES:
-                for run in self._search(f"tags.`ltlab.{choice}` = 'true'"):
-                    self.client.delete_tag(run.info.run_id, f"ltlab.{choice}")
-                if outcome:
-                    self.client.set_tag(
-                        record.trial(getattr(outcome, choice)).run_id, f"ltlab.{choice}", "true"
-                    )
-            if outcome and outcome.holdout:
-                metrics = [
-                    Metric(f"holdout.{role}.{measure}", row.metrics[measure], stamp, 0)
-                    for row in outcome.holdout.rows
-                    for role in row.roles
-                    for measure in (*self._measures.names, self._measures.in_tail)
-                    if measure in row.metrics
-                ]
-                self._log(run_id, metrics, {}, {})
-            for name, document in (
-                ("selection", outcome and as_json(outcome)),
-                ("study", as_json(record.setup)),
-            ):
-                Path(scratch, f"{name}.json").write_text(json.dumps(document, indent=2))
-            self._upload(Path(scratch), self._runs["summary"].artifact_uri)
-            self.client.set_terminated(run_id)
-        record.links.add({"summary_run_id": run_id})
-
-    def log_report(self, folder: Path) -> None:
-        """The summary run has no score and so comes last; the experiment's note links to it."""
-        experiment_id, run_id = map(
-            self._record.mirror_ids().get, ("experiment_id", "summary_run_id")
-        )
-        with self._failures():
-            self._upload(folder, self.client.get_run(run_id).info.artifact_uri)
-            note = self.client.get_experiment(experiment_id).tags.get(NOTE, "")
-            link = (
-                f"{REPORT_LINK}(#/experiments/{experiment_id}/runs/{run_id}/artifacts/report.html)"
-            )
-            own = [line for line in note.splitlines() if not line.startswith(REPORT_LINK)]
-            self.client.set_experiment_tag(experiment_id, NOTE, "\n".join([link, *own]))
-
-    def log_model(self, trial: Trial, folder: Path) -> str:
-        """Attach a saved model to the trial's run, and return its URI."""
-        with self._failures():
-            experiment_id = self._record.mirror_ids()["experiment_id"]
-            query = f"source_run_id = '{trial.run_id}'"
-            found = self.client.search_logged_models([experiment_id], query)
-            model = found[0] if found else None
-            model = model or self.client.create_logged_model(experiment_id, "model", trial.run_id)
-            self._upload(folder, model.artifact_location)
-            self.client.finalize_logged_model(model.model_id, "READY")
-            return f"models:/{model.model_id}"
-
-    def delete(self) -> None:
-        with self._failures():
-            experiment = self.client.get_experiment_by_name(self._record.name)
-            if experiment and self._owns(experiment):
-                # A deleted experiment keeps its name and cannot be renamed, so rename it first.
-                if experiment.lifecycle_stage != "active":
-                    self.client.restore_experiment(experiment.experiment_id)
-                name = f"deleted {self._record.setup.id} {experiment.experiment_id}"
-                self.client.rename_experiment(experiment.experiment_id, name)
-                self.client.delete_experiment(experiment.experiment_id)
-        remove(self._artifacts)
+    def add_model(self, record: Record, trial: Trial, folder: Path) -> str | None:
+        """Attach a saved model to the trial's run, and return its URI; None if it may not go."""
+        if not self._with_users:
+            return None
+        run_id = self._runs[str(record.round), str(trial.number)].info.run_id
+        model = self._model_of(run_id) or self._api.create_logged_model(self._id, "model", run_id)
+        if not _is_whole(model):  # One that is may be registered and in use.
+            self._client.upload(folder, model.artifact_location)
+            self._api.finalize_logged_model(model.model_id, "READY")
+        return f"models:/{model.model_id}"
 
     @property
-    def _artifacts(self) -> Path:
-        return self._record.home.artifacts / self._record.study_folder.name
+    def _id(self) -> str:
+        return self._experiment.experiment_id
 
-    def _open_experiment(self) -> str:
-        name = self._record.name
-        experiment = self.client.get_experiment_by_name(name)
-        if experiment is None:
-            served = self._url is not None and self._url.startswith(("http", "databricks"))
-            tags = {
-                "ltlab.id": self._record.setup.id,
-                "mlflow.experimentKind": "custom_model_development",
-            }
-            return self.client.create_experiment(
-                name, None if served else self._artifacts.as_uri(), tags
-            )
-        if experiment.lifecycle_stage != "active":
-            self.client.restore_experiment(experiment.experiment_id)
-        return experiment.experiment_id
+    @property
+    def _with_users(self) -> bool:
+        """Whether files about individual users may be logged: unasked, only within the store."""
+        own = self._record.home.artifacts.as_uri() + "/"
+        return self._may_upload or self._experiment.artifact_location.startswith(own)
 
-    def _owns(self, experiment: Any) -> bool:
-        return experiment.tags.get("ltlab.id") == self._record.setup.id
+    def _found(self) -> Any:
+        """By the study's id, since an experiment can be renamed and its number used again."""
+        found = self._client.experiments(f"tags.`ltlab.id` = '{self._record.setup.id}'")
+        linked = self._record.mirror_ids().get("experiment_id")
+        return min(found, key=lambda one: one.experiment_id != linked, default=None)
 
-    def _search(self, query: str) -> list[Any]:
-        runs, token = [], None
-        while True:
-            page = self.client.search_runs([self.experiment_id], query, page_token=token)
-            runs += page
-            if not (token := page.token):
-                return runs
+    def _open_experiment(self) -> None:
+        record = self._record
+        if experiment := self._found():
+            if experiment.lifecycle_stage != "active":
+                self._api.restore_experiment(experiment.experiment_id)
+        else:
+            name, identity = record.name, record.setup.id
+            if self._api.get_experiment_by_name(name):  # It was taken while ours was lost.
+                name = f"{name} ({identity[:8]})"
+            tags = {"ltlab.id": identity, "mlflow.experimentKind": "custom_model_development"}
+            own = record.home.artifacts / record.study_folder.name
+            location = None if self._client.is_served else own.as_uri()
+            experiment = self._api.get_experiment(self._api.create_experiment(name, location, tags))
+        self._experiment = experiment
 
-    def _is_logged(self, trial: Trial) -> bool:
-        run = self._runs.get(str(trial.number))
-        return run is not None and (run.run_id, run.status) == (trial.run_id, trial.status.upper())
+    def _read_runs(self) -> None:
+        self._runs = {}
+        runs = [run for run in self._client.runs(self._id) if "ltlab.trial" in run.data.tags]
+        # A request that was answered too late may have made a second run for a trial.
+        for run in sorted(runs, key=lambda run: run.info.status == "RUNNING"):
+            key = run.data.tags.get("ltlab.round", "1"), run.data.tags["ltlab.trial"]
+            is_kept, is_active = key not in self._runs, run.info.lifecycle_stage == "active"
+            if is_kept != is_active:
+                (self._api.restore_run if is_kept else self._api.delete_run)(run.info.run_id)
+            self._runs.setdefault(key, run)
 
-    def _run(self, which: str, name: str, started: float) -> str:
-        if which not in self._runs:
-            tags = {"ltlab.trial": which, "ltlab.round": str(self._record.round)}
-            run = self.client.create_run(self.experiment_id, int(started * 1000), tags, name[:250])
-            self._runs[which] = run.info
-        return self._runs[which].run_id
+    def _holds(self, record: Record, trial: Trial) -> bool:
+        if not (run := self._runs.get((str(record.round), str(trial.number)))):
+            return False
+        if (run.info.run_id, run.info.status) != (trial.run_id, trial.status.upper()):
+            return False
+        return trial.score is None or not _is_lost(run.info.artifact_uri)
 
-    def _log(
-        self, run_id: str, metrics: list[Any], params: Mapping[str, Any], tags: Mapping[str, Any]
-    ) -> None:
-        self.client.log_batch(
-            run_id,
-            metrics,
-            [Param(key, _text(value)) for key, value in params.items()],
-            [RunTag(key, str(value)) for key, value in tags.items() if value is not None],
+    def _catch_up_summary(self, record: Record) -> None:
+        run = self._run(record, SUMMARY, SUMMARY, time.time())
+        contents = summary_contents(record, self._with_users)
+        done = {} if _is_lost(run.info.artifact_uri) else run.data.tags
+        if done.get("ltlab.outcome") != (digest := _digest(repr(contents).encode())):
+            self._write(run.info, contents, time.time())
+            self._api.set_terminated(run.info.run_id)
+            self._api.set_tag(run.info.run_id, "ltlab.outcome", digest)
+        _link(record, summary_run_id=run.info.run_id)
+        if (page := record.folder / "report" / PAGE).exists():
+            digest = _digest(page.read_bytes())
+            if done.get("ltlab.report") != digest:
+                self._add_report(record, run.info)
+                self._api.set_tag(run.info.run_id, "ltlab.report", digest)
+
+    def _add_report(self, record: Record, run: Any) -> None:
+        """The summary run has no score and so comes last; the experiment's note links to it."""
+        with draft_folder(self._record.home.root) as folder:
+            copy_files(record.folder / "report", folder)
+            if (anonymous := folder / PAGE_WITHOUT_USERS).exists():
+                if not self._with_users:
+                    shutil.copyfile(anonymous, folder / PAGE)
+                anonymous.unlink()
+            self._client.upload(folder, run.artifact_uri)
+        link = f"{REPORT_LINK}(#/experiments/{self._id}/runs/{run.run_id}/artifacts/{PAGE})"
+        note = self._api.get_experiment(self._id).tags.get(NOTE, "")
+        own = [line for line in note.splitlines() if not line.startswith(REPORT_LINK)]
+        self._api.set_experiment_tag(self._id, NOTE, "\n".join([link, *own]))
+
+    def _catch_up_model(self, record: Record, trial: Trial) -> None:
+        model, uri = self._model_of(trial.run_id), None
+        if model and _is_whole(model):
+            uri = f"models:/{model.model_id}"
+        elif self._with_users:
+            with draft_folder(self._record.home.root) as folder:
+                if self._write_model(record, trial, folder):
+                    uri = self.add_model(record, trial, folder)
+        _link(record, model_uri=uri)
+
+    def _model_of(self, run_id: str | None) -> Any:
+        models = self._client.models(self._id)
+        return next((m for m in models if (m.source_run_id, m.name) == (run_id, "model")), None)
+
+    def _tag_choices(self, record: Record) -> None:
+        for choice in CHOICES:
+            tag, chosen = f"ltlab.{choice}", getattr(record.outcome, choice)
+            for key, run in self._runs.items():
+                if key != (str(record.round), str(chosen)):
+                    if tag in run.data.tags:
+                        self._api.delete_tag(run.info.run_id, tag)
+                elif tag not in run.data.tags:
+                    self._api.set_tag(run.info.run_id, tag, "true")
+
+    def _run(self, record: Record, which: str, name: str, started: float) -> Any:
+        if (key := (str(record.round), which)) not in self._runs:
+            tags = {"ltlab.round": key[0], "ltlab.trial": which}
+            self._runs[key] = self._api.create_run(self._id, int(started * 1000), tags, name[:250])
+        return self._runs[key]
+
+    def _write(self, run: Any, contents: Contents, moment: float) -> None:
+        entities, stamp = mlflow.entities, int(moment * 1000)
+        self._api.log_batch(
+            run.run_id,
+            [entities.Metric(key, value, stamp, step) for key, value, step in contents.metrics],
+            [entities.Param(key, _text(value)) for key, value in contents.params.items()],
+            [entities.RunTag(k, str(v)) for k, v in contents.tags.items() if v is not None],
             synchronous=True,
         )
-
-    def _upload(self, folder: Path, address: str) -> None:
-        # The client's own calls remember a run's address, which goes stale when a store is copied.
-        get_artifact_repository(address, self.client.tracking_uri).log_artifacts(str(folder))
-
-    def _failures(self) -> Any:
-        return reporting_failures("MLflow", self._url or self._record.home.root)
-
-
-def local_client(store: Home) -> Any:
-    def connect(url: str) -> Any:
-        client = mlflow.MlflowClient(url)
-        client.get_experiment_by_name("Default")  # The first call is what creates the tables.
-        return client
-
-    def upgrade(url: str) -> None:
-        command = [sys.executable, "-m", "mlflow", "db", "upgrade", url]
-        done = subprocess.run(command, capture_output=True, text=True, check=False)
-        if done.returncode:
-            raise LtlabError(
-                f"MLflow {mlflow.__version__} cannot migrate {store.mlflow_database}; a newer one "
-                f"may have written it. {done.stderr.strip().splitlines()[-1]}"
-            )
-
-    return opened_safely(store, "mlflow", connect, upgrade)
+        with draft_folder(self._record.home.root) as folder:
+            for name, source in contents.files.items():
+                if isinstance(source, str):
+                    (folder / name).write_bytes(source.encode())
+                elif source.exists():
+                    shutil.copyfile(source, folder / name)
+            if contents.files:
+                self._client.upload(folder, run.artifact_uri)
 
 
-def _params(trial: Trial) -> dict[str, Any]:
-    """The strategy's parameters also go by their bare names, so that strategies plot together."""
-    prefix = f"{trial.strategy}."
-    shared = {
-        key.removeprefix(prefix): value
-        for key, value in trial.params.items()
-        if key.startswith(prefix) and trial.uses_grouping
-    }
-    return shared | {"strategy": trial.strategy, "learner": trial.learner} | trial.params
+def _link(record: Record, **ids: str | None) -> None:
+    known = record.mirror_ids()
+    if changed := {key: value for key, value in ids.items() if known.get(key) != value}:
+        record.links.add(changed)
+
+
+def _is_whole(model: Any) -> bool:
+    return model.status == "READY" and not _is_lost(model.artifact_location)
+
+
+def _is_lost(address: str) -> bool:
+    parts = urlsplit(address)
+    return parts.scheme == "file" and not Path(url2pathname(parts.path)).exists()
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
 
 
 def _text(value: Any) -> str:
     return ",".join(map(str, value)) if isinstance(value, list) else str(value)
-
-
-def _curves(trial: Trial, measures: Measures, stamp: int) -> list[Any]:
-    """A measure by popularity, as a stepped metric. A step is the most ratings in its bucket."""
-    name = measures.by_popularity[0]
-    return [
-        Metric(f"{name}_by_popularity", value, stamp, int(key.split(".")[1].split("-")[1]))
-        for key, value in trial.metrics.items()
-        if key.startswith("bucket.") and key.endswith(f".{name}")
-    ]
-
-
-def _write_summary(trial: Trial, measures: Measures, path: Path) -> None:
-    with path.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file)
-        writer.writerow(["items", *measures.by_popularity])
-        for name, values in measures.table(trial.metrics).items():
-            writer.writerow([name, *(round(value, 5) for value in values)])

@@ -2,12 +2,15 @@
 
 import os
 import time
+from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import ltlab
-from ltlab import LtlabError
+from ltlab import LtlabError, LtlabWarning
 from ltlab.secrets import redact
+from ltlab.tracking import mirrors
 from study.checks import assert_logs_agree
 from study.serving import free_port, serving
 
@@ -40,33 +43,95 @@ def test_a_cluster_gives_the_same_study_and_survives_losing_a_worker(quick_study
     assert remote.trials[["label", "score"]].equals(local.trials[["label", "score"]])
 
 
-def test_a_team_logs_to_servers_and_no_password_is_kept(small_file, tmp_path, cli, monkeypatch):
-    if not (database := os.environ.get("LTLAB_TEST_POSTGRES")):
-        pytest.skip("LTLAB_TEST_POSTGRES is not set")
-    port, store = free_port(), tmp_path / "store"
-    tracking = f"http://team:tracking-secret@127.0.0.1:{port}"
-    secrets = [b"tracking-secret", database.split(":")[2].split("@")[0].encode()]
+@pytest.fixture(scope="module")
+def tracking_server(tmp_path_factory):
+    """Its URL, its folder and its process."""
+    port, folder = free_port(), tmp_path_factory.mktemp("server")
     server = ["mlflow", "server", "--host", "127.0.0.1", "--port", port, "--workers", 1]
     server += ["--backend-store-uri", "sqlite:///server.db"]
     lean = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
-    name = f"team {time.time_ns()}"
-    with serving(*server, cwd=tmp_path, port=port, env=lean):
-        monkeypatch.setenv("MLFLOW_TRACKING_URI", tracking)
-        created = cli(
-            *("study", "create", name, "--data", small_file, "--store", store, "--json"),
-            *("--learner", "linear", "--trials", 3, "--folds", 2, "--optuna-storage", database),
-        )
-        assert created.json["status"] == "finished"
-        study = ltlab.open_study(name, store)
-        assert_logs_agree(study, tracking, database)
-        assert not list(store.glob("*.db"))
+    with serving(*server, cwd=folder, port=port, env=lean) as process:
+        yield f"http://127.0.0.1:{port}", folder, process
 
-        written = [file.read_bytes() for file in tmp_path.rglob("*") if file.is_file()]
-        for text in [created.out.encode(), created.err.encode(), *written]:
-            assert not any(secret in text for secret in secrets)
-        with pytest.raises(LtlabError, match="Set LTLAB_OPTUNA_STORAGE"):
-            study.resume(trials=4)
-        study.delete(optuna_storage=database)
+
+def test_a_team_logs_to_servers_and_no_password_is_kept(
+    tracking_server, small_file, tmp_path, cli, monkeypatch
+):
+    if not (database := os.environ.get("LTLAB_TEST_POSTGRES")):
+        pytest.skip("LTLAB_TEST_POSTGRES is not set")
+    tracking, store = (
+        tracking_server[0].replace("//", "//team:tracking-secret@"),
+        tmp_path / "store",
+    )
+    secrets = [b"tracking-secret", database.split(":")[2].split("@")[0].encode()]
+    name, without_driver = f"team {time.time_ns()}", database.replace("+psycopg2", "")
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", tracking)
+    created = cli(
+        *("study", "create", name, "--data", small_file, "--store", store, "--json"),
+        *("--learner", "linear", "--trials", 3, "--folds", 2, "--optuna-storage", without_driver),
+    )
+    assert created.json["status"] == "finished"
+    study = ltlab.open_study(name, store)
+    assert_logs_agree(study, tracking, database)
+    assert not list(store.glob("*.db"))
+
+    for text in [created.out.encode(), created.err.encode(), *texts(store, tracking_server[1])]:
+        assert not any(secret in text for secret in secrets)
+    with pytest.raises(LtlabError, match="Set LTLAB_OPTUNA_STORAGE"):
+        study.resume(trials=4)
+    study.delete(optuna_storage=database)
+
+
+def texts(*folders):
+    """What each file holds, with tables unpacked."""
+    for file in (file for folder in folders for file in folder.rglob("*") if file.is_file()):
+        is_table = file.suffix == ".parquet"
+        yield pd.read_parquet(file).to_csv().encode() if is_table else file.read_bytes()
+
+
+@pytest.mark.parametrize("model", [{}, {"task": "ranking", "learner": "itemknn"}], ids=str)
+def test_a_server_learns_of_no_user_unless_it_is_given_the_model(
+    tracking_server, quick_study, small_frame, tmp_path, model
+):
+    url, folder, _ = tracking_server
+    data = small_frame.assign(user="private-" + small_frame["user"])
+
+    def names_users(place):
+        return any(b"private-" in text for text in texts(place))
+
+    study = quick_study(data=data, trials=2, report=True, tracking_uri=url, **model)
+    assert Path(study.export(tmp_path / "model"), "MLmodel").exists()
+    assert names_users(study.record.folder) and not names_users(folder)
+    assert not list(folder.rglob("MLmodel")) and study.summary()["model_uri"] is None
+
+    study.resume(trials=3, jobs=1, upload_model=True)
+    assert names_users(folder) and study.summary()["model_uri"].startswith("models:/")
+    assert bool(list(folder.rglob("user_results.parquet"))) == bool(model)
+    study.delete()
+    assert not names_users(folder) and not list(folder.rglob("MLmodel"))
+
+
+def test_a_study_goes_on_through_an_outage(tracking_server, quick_study, monkeypatch):
+    url, _, server = tracking_server
+    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
+    monkeypatch.setattr(mirrors, "PATIENCE", 0)
+    processes = [server, *server.children(recursive=True)]
+
+    def stop_answering(progress):
+        if progress.done == 2:
+            monkeypatch.setenv("MLFLOW_HTTP_REQUEST_TIMEOUT", "1")
+            for process in processes:
+                process.suspend()
+
+    try:
+        with pytest.warns(LtlabWarning, match="resume` will log what is missing"):
+            study = quick_study(trials=5, tracking_uri=url, progress=stop_answering)
+    finally:
+        for process in processes:
+            process.resume()
+    assert study.status == "finished" and study.record.trial(4).run_id is None
+    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_TIMEOUT", "60")
+    assert_logs_agree(study.resume(), url)
 
 
 def test_an_unreachable_database_leaves_nothing_and_shows_no_password(cli, store, small_file):
