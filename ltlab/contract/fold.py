@@ -15,6 +15,7 @@ from ltlab.contract.component import Component
 from ltlab.contract.rows import Pairs, TrainingRows
 from ltlab.contract.variables import Features, Variables, derive
 from ltlab.data import Ratings
+from ltlab.data.events import Events
 from ltlab.errors import LtlabError
 from ltlab.hashing import derive_seed
 
@@ -48,6 +49,8 @@ class Fold(TrainingRows):
     features: Features
     explicit: bool = True
     """Whether `ratings` are ratings, and not the counts of an interaction log."""
+    _events: Events | None = None
+    """The rows before their repeats were merged."""
     _owner: object = None
     """Whose keys `cached` takes."""
 
@@ -75,6 +78,7 @@ class Fold(TrainingRows):
             registry=registry,
             features=Features(),
             explicit=data.explicit,
+            _events=data.events,
         )
 
     @property
@@ -168,6 +172,25 @@ class Fold(TrainingRows):
     def keep(self, rows: Bools) -> "Fold":
         """The marked rows alone, for an inner split of one's own. Codes stay the same."""
         return self._subset(rows, ("keep", np.packbits(rows).tobytes()))
+
+    def before(self, time: float) -> tuple["Fold", Bools]:
+        """The fold as it stood at `time`, and the rows that are new since. Codes stay the same.
+
+        A pair that was repeated later stays, with its earlier time. So does a row without a time.
+        """
+        assert self.times is not None, "Only a fold with times has a past."
+        times = np.where(self.times >= time, -np.inf, self.times)
+        if (events := self._events) is not None and events.times is not None:
+            earlier = events.take(np.flatnonzero(events.times < time))
+            users = self._user_catalogue.ids.get_indexer(earlier.user_ids)[earlier.users]
+            items = self._item_catalogue.ids.get_indexer(earlier.item_ids)[earlier.items]
+            keys, wanted = self.items.astype(np.int64) << 32 | self.users, items << 32 | users
+            rows = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
+            found = keys[rows] == wanted
+            np.fmax.at(times, rows[found], events.times[events.times < time][found])
+        is_new = np.isneginf(times)
+        past = replace(self, _pairs=replace(self._pairs, times=times))
+        return past._subset(~is_new, ("before", time)), is_new
 
     def _subset(self, rows: Bools, label: Hashable) -> "Fold":
         return replace(

@@ -84,12 +84,13 @@ class LocalSearch:
             yield attempt + ATTEMPTS * (step >= 0), _without(_values(best), free)
 
     def _cheap_parts(self, trial: Trial) -> list[set[str]]:
-        """The sets of searched keys that one step may change. The grouping has the most to it."""
+        """The sets of searched keys that one step may change."""
         space = self._plan.space
         own = {BORROW, *Candidate.of(trial).grouping_params(self._registry)} & space.keys()
-        parts = [{key} for key in trial.params if key.startswith("lists.") and key in space]
+        settings = (key for key in trial.params if key.startswith("lists.") and key != BORROW)
+        parts = [{key} for key in settings if key in space]
         if trial.uses_grouping:
-            parts += [{"strategy", *own}] * (2 + len(parts) // 3) + [own]
+            parts += [{"strategy", *own}, own]
         return parts
 
     def _ranker_keys(self, trial: Trial, random: np.random.Generator) -> set[str]:

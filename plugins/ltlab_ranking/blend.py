@@ -16,14 +16,14 @@ from ltlab.plugin import (
     Scorer,
     State,
     Stateful,
-    fit_ranker,
     param,
     state_of,
 )
 from ltlab_ranking.ease import ItemWeights
 from ltlab_ranking.factors import Projection
-from ltlab_ranking.mixing import HISTORY_OPTIONS, Mixing, choose_mixing, popularity, sample_size
+from ltlab_ranking.mixing import HISTORY_OPTIONS, Mixing, choose_mixing, sample_size
 from ltlab_ranking.neighbours import Neighbourhoods
+from ltlab_ranking.pool import fit_part, popularity
 
 MOST_SCORING_COST = 4e6
 """A ranker that needs more for each user is left out, unless all do."""
@@ -73,7 +73,7 @@ class Blend(Ranker):
     def fit(self, fold: Fold) -> Mixture:
         mixing = self._mixing(fold)
         parts = [
-            (fit_ranker(fold, self.rankers[number]), number, weight)
+            (fit_part(fold, self.rankers[number]), number, weight)
             for number, weight in zip(self._affordable(fold), mixing.weights, strict=True)
             if weight
         ]

@@ -127,17 +127,14 @@ class Spectral(Ranker):
         le=2048,
         search=Choice((0, 16, 64, 256)),
     )
-    balance: float = param(
-        0.15, "Moves weight from popular targets to popular sources", ge=-1, le=1
-    )
 
     def fit(self, fold: Fold) -> Projection:
         matrix = scaled(
             interactions(fold), power(fold.activity, -0.5), power(fold.popularity, -0.5)
         )
         items = leading_directions(matrix, self._rank(fold), fold.seed)
-        items *= power(fold.popularity, 0.5 - self.balance)[:, None]
-        return Projection(items, power(fold.popularity, 2 * self.balance - 1))
+        items *= power(fold.popularity, 0.5)[:, None]
+        return Projection(items, power(fold.popularity, -1))
 
     def restore(self, state: State, registry: Components) -> Projection:
         return Projection.from_state(state)

@@ -22,8 +22,8 @@ from ltlab.machine import one_thread
 MOST_REMEMBERED_SCORES = 2**25
 
 
-def fit_ranker(fold: Fold, ranker: Ranker) -> Scorer:
-    """The ranker's model of this fold, fitted once while memory allows."""
+def fit_ranker(fold: Fold, ranker: Ranker, keep: bool = True) -> Scorer:
+    """The ranker's model of this fold; if `keep`, fitted once while memory allows."""
 
     def fit() -> Scorer:
         own = fold.for_component(ranker)
@@ -31,7 +31,7 @@ def fit_ranker(fold: Fold, ranker: Ranker) -> Scorer:
         with one_thread():
             return ranker.fit(own)
 
-    return fold.for_component(fit_ranker).cached(ranker, fit)
+    return fold.for_component(fit_ranker).cached(ranker, fit) if keep else fit()
 
 
 def fit_recommender(

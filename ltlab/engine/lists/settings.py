@@ -67,7 +67,7 @@ class Lists(Parameters):
         "Scores are multiplied by the item's share of recent interactions to this power",
         ge=0,
         le=4,
-        search=lambda data: Range(0.0, 1.3) if data.days else None,
+        search=lambda data: Range(0.0, 1.6) if data.days else None,
         when=_uses_times,
     )
     trend_days: float | None = param(
