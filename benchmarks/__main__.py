@@ -15,6 +15,8 @@ SUITES = {
     "accuracy": "bmf and hybrid beside myFM and Surprise",
     "later": "bmf and hybrid beside baseline on later ratings and newcomers",
     "ingredients": "what each part of bmf and hybrid adds in the tail",
+    "ranking": "the default ranking study beside tuned peers, and what each ingredient adds",
+    "ranking_scale": "ranking on Gowalla, on all of Book-Crossing and on ten million rows",
 }
 
 parser = argparse.ArgumentParser(
