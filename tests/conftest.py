@@ -83,6 +83,14 @@ def finished_study(small, store):
     return ltlab.create_study("finished", small, store=store, **settings)
 
 
+@pytest.fixture(scope="session")
+def ranking_study(store):
+    """Shared, as `finished_study` is."""
+    settings = {"task": "ranking", "learner": "itemknn", "trials": 10, "folds": 2, "jobs": 1}
+    data = synthetic(ratings=8_000, users=160, items=200, seed=1)
+    return ltlab.create_study("ranking", data, split="kfold", store=store, **settings)
+
+
 @pytest.fixture
 def quick_study(small, store, request):
     """Runs a small study in the shared store, named after the test."""

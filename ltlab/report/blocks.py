@@ -75,7 +75,7 @@ class Chart:
     caption: str
     draw: Callable[[Axes], None]
     room: Mapping[str, float] = field(default_factory=dict)
-    """Further inches to the `left`, `right` or `bottom` of the axes, for long labels."""
+    """Further inches to the `right` or `bottom` of the axes, for long labels."""
 
 
 @dataclass(frozen=True)

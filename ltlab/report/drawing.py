@@ -46,11 +46,11 @@ STYLE: dict[str, Any] = {
 }
 UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 # In inches. A figure is small for its type, so that it can be read at the width of a phone.
-WIDTH, HEIGHT, LEGEND_LINE = 4.6, 2.35, 0.2
-MARGINS = {"left": 0.72, "right": 0.18, "bottom": 0.5}
+WIDTH, HEIGHT, LEGEND_LINE, CHARACTER = 4.6, 2.35, 0.2, 0.085
+MARGINS = {"left": 0.38, "right": 0.18, "bottom": 0.5}
 LEGEND_CHARACTERS = 54
 MOST_TICKS = 8
-CLOSEST_TICKS = 0.07
+CLOSEST_TICKS = 0.1
 HATCHES = ("", "////", "....")
 RANK_BINS = 150
 
@@ -78,6 +78,8 @@ def _lay_out(figure: Figure, axes: Axes, room: Mapping[str, float]) -> None:
     if handles:
         figure.legend(handles, labels, loc="upper center", ncols=columns)
     left, right, bottom = (inches + room.get(side, 0) for side, inches in MARGINS.items())
+    ticks = axes.yaxis.get_major_formatter().format_ticks(list(axes.get_yticks()))
+    left += CHARACTER * max(map(len, ticks), default=0)
     height = bottom + HEIGHT + 0.14 + LEGEND_LINE * -(-len(labels) // columns)
     figure.set_size_inches(WIDTH, height)
     axes.set_position((left / WIDTH, bottom / height, 1 - (left + right) / WIDTH, HEIGHT / height))

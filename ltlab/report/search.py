@@ -85,7 +85,7 @@ def _alpha_and_clusters(study: Evidence) -> Iterator[Block]:
 
     if len(cells) > 1:
         caption = f"α against the cluster count, for {trials[0].learner}. Lighter is better."
-        yield Chart("alpha-clusters", caption, draw, {"right": 0.8})
+        yield Chart("alpha-clusters", caption, draw, {"right": 0.95})
 
 
 def _tiers(study: Evidence) -> Iterator[Block]:
@@ -163,7 +163,7 @@ def _importance(study: Evidence) -> Iterator[Block]:
         caption = (
             "How much each parameter decides whether a trial is in the best tenth (PED-ANOVA)."
         )
-        yield Chart("importance", caption, draw, {"left": 0.95})
+        yield Chart("importance", caption, draw)
         yield Table.of_columns(
             "importance", caption, {"parameter": shares, "importance": shares.values()}
         )

@@ -1,9 +1,14 @@
 """The report as a reader meets it."""
 
+import re
+
 import pytest
 
 from ltlab.store.trial import ranked
 
+A4_TEXT = 703
+"""Pixels across an A4 page, less its margins."""
+WIDTH = r'viewBox="0 0 ([\d.]+)'
 # Each pair of texts that overlap, and each text that leaves the picture.
 CLASHES = """() => {
   const frame = document.documentElement.getBoundingClientRect();
@@ -22,9 +27,9 @@ CLASHES = """() => {
 }"""
 
 
-@pytest.fixture
-def folder(finished_study):
-    return finished_study.record.folder / "report"
+@pytest.fixture(params=["finished_study", "ranking_study"])
+def folder(request):
+    return request.getfixturevalue(request.param).record.folder / "report"
 
 
 def test_the_page_is_whole_without_a_network(page, folder):
@@ -37,18 +42,52 @@ def test_the_page_is_whole_without_a_network(page, folder):
 
     assert [url for url in requests if not url.startswith("data:")] == [address]
     assert errors == []
-    assert page.locator("dt").count() == 5
     widths = page.locator("img").evaluate_all("images => images.map(one => one.naturalWidth)")
-    assert len(widths) == len(list(folder.glob("figures/*.svg"))) > 10
+    assert len(widths) == len(list(folder.glob("figures/*.svg"))) > 6
     assert all(widths)
     for width in (1600, 400):
         page.set_viewport_size({"width": width, "height": 900})
         assert page.evaluate("document.documentElement.scrollWidth") <= width
 
 
-def test_the_leaderboard_sorts_by_value(page, folder, finished_study):
+def test_the_first_screen_has_the_answer_its_picture_and_its_command(page, folder):
+    page.set_viewport_size({"width": 1280, "height": 720})
     page.goto((folder / "report.html").as_uri())
+    for part in (".headline", "#figure-choice-by-popularity", "#command"):
+        box = page.locator(part).bounding_box()
+        assert box["y"] + box["height"] < 720
+
+
+def test_on_a_phone_figures_can_be_read_and_wide_tables_say_so(page, folder):
+    page.set_viewport_size({"width": 390, "height": 844})
+    page.goto((folder / "report.html").as_uri())
+    for figure in page.locator(".chart").all():
+        svg = (folder / "figures" / f"{figure.get_attribute('id')[7:]}.svg").read_text("utf-8")
+        scale = figure.locator("img").bounding_box()["width"] / float(re.search(WIDTH, svg)[1])
+        assert scale * min(map(float, re.findall(r"font(?:-size)?: ([\d.]+)px", svg))) >= 10
+    page.locator("#table-leaderboard .cue").wait_for()
+    for table in page.locator(".table").all():
+        hides_columns = table.locator(".rows").evaluate("one => one.scrollWidth > one.clientWidth")
+        assert table.locator(".cue").is_visible() == hides_columns
+
+
+def test_on_paper_every_row_and_column_shows(page, folder):
+    page.set_viewport_size({"width": A4_TEXT, "height": 1000})
+    page.emulate_media(media="print")
+    page.goto((folder / "report.html").as_uri())
+    edges = page.locator("table").evaluate_all(
+        "all => all.map(one => one.getBoundingClientRect().right)"
+    )
+    assert max(edges) <= A4_TEXT
+    assert page.locator("tbody tr:visible").count() == page.locator("tbody tr").count()
+
+
+def test_the_leaderboard_unfolds_and_sorts_by_value(page, finished_study):
+    page.goto((finished_study.record.folder / "report" / "report.html").as_uri())
     table = page.locator("#table-leaderboard")
+    assert table.locator("tbody tr:visible").count() == 15
+    table.get_by_role("button", name="Show all").click()
+    assert table.locator("tbody tr:visible").count() == 24
     trials = finished_study.record.trials()
 
     def order_by(heading):

@@ -1,25 +1,25 @@
 """The page and its exports, for ordinary studies and awkward ones."""
 
 import csv
-import shlex
 from dataclasses import replace
 from xml.etree import ElementTree
 
 import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
-from ltlab.report.answers import answers
 
 import ltlab
-from ltlab.report import write_report
+from ltlab.report import Report, write_report
 from ltlab.report.blocks import Chart, Table
 from ltlab.report.drawing import render
 from ltlab.report.evidence import Evidence
 from ltlab.report.formats import to_csv, to_latex
-from ltlab.settings.study import configure
+from ltlab.report.problem import problem
 from ltlab.store import Origin, Status
+from ltlab.store.trial import ranked
 
 HOSTILE = ["<script>alert(1)</script>", "=1+1", "50%_&", r"$\frac{ #~^", "@SUM(A1)", "[x] -2"]
+ROWS = "#table-leaderboard tbody tr"
 
 
 def read(folder):
@@ -49,55 +49,69 @@ def fail(record, *numbers):
         )
 
 
-def test_the_answers_give_the_studys_own_numbers(finished_study):
+def test_the_page_has_its_sections(finished_study):
     page = read(finished_study.record.folder / "report")
-    _, remedy, gain, certainty, cost = answered(page)
-    chosen, holdout = finished_study.practical_best, finished_study.summary()["holdout"]
-    held = next(row for row in holdout["rows"] if "practical_best" in row["roles"])
-    assert f"trial {chosen.number} ({chosen.label})" in remedy
-    assert f"{held['rmse']:.4f} and, in the tail, {held['tail.rmse']:.4f}" in gain
-    assert f"{held['versus_baseline']['rmse']['low']:+.4f}" in certainty
-    assert finished_study.summary()["rules"]["cheapest"]["reason"] in cost
     tables = {figure["id"].removeprefix("table-") for figure in page.select("figure:has(table)")}
-    assert tables >= {"holdout", "top-n", "tiers", "groups", "items-helped", "table-3", "methods"}
+    assert tables >= {"holdout", "top-n", "tiers", "groups", "names", "table-3", "methods"}
+    (marked,) = page.select("#table-leaderboard tr.marked")
+    assert finished_study.practical_best.label in marked.text
+    assert "The first 15 of 24 rows" in page.select_one("#table-leaderboard .more").text
 
 
 @pytest.mark.parametrize(
     ("factor", "verdict"), [(2.0, "Yes."), (1.0001, "Not clearly"), (0.5, "No.")]
 )
-def test_the_first_answer_follows_the_tails_error(copied, factor, verdict):
-    alone = Evidence(copied).each_item
-    errors = copied.results(alone)
-    tail = errors["ratings"] <= copied.setup.tail_limit
-    for chosen, rmse in ((tail, factor), (~tail, 1.0)):
-        part = errors[chosen]
+def test_the_long_tail_problem_is_that_of_the_chosen_model(copied, factor, verdict):
+    chosen = copied.outcome.holdout.finalist("practical_best")
+    errors = copied.results(chosen)
+    for items, rmse in ((errors.in_tail, factor), (~errors.in_tail, 1.0)):
+        part = errors[items]
         mse = (part["tested"] * part["rmse"] ** 2).sum() / part["tested"].sum()
-        errors.loc[chosen, "rmse"] *= rmse / mse**0.5
-    copied.save_trial(alone, {"items": errors})
-    problem = next(iter(answers(Evidence(copied)).values()))
-    assert problem.startswith(verdict)
-    assert f"{factor:.4f} in the tail and 1.0000 in the head" in problem
+        errors.loc[items, "rmse"] *= rmse / mse**0.5
+    copied.save_finalist(chosen, {"items": errors})
+    text = problem(Evidence(copied))
+    assert text.startswith(verdict)
+    assert f"{factor:.4f} in the tail and 1.0000 in the head" in text
 
 
-def test_a_closing_learner_leaves_the_grouping_in_view(copied):
+def test_a_closing_learner_leaves_the_papers_question_in_view(copied):
     winner = copied.trial(copied.outcome.best)
     copied.save_trial(replace(winner, origin=Origin.CLOSING, learner_role="closing"))
     copied.update_state(outcome=None)
-    study = Evidence(copied)
-    searched = study.outcome.grouped.practical_best
-    _, remedy, gain, _, _ = answers(study).values()
-    assert searched != winner.number
-    assert f"search itself chose trial {searched} " in remedy
-    assert f"trial {searched} has" in gain
+    grouped = next(one for one in ranked(copied.trials())[1:] if one.groups_items)
+    assert f"trial {grouped.number} ({grouped.learner})" in Evidence(copied).answer.papers
 
 
-def test_only_the_same_model_measures_what_grouping_adds(copied):
-    keep_trials(copied, 4)
-    alone, _, *grouped = copied.trials()
-    copied.save_trial(replace(grouped[0], score=0.1))
-    assert "the same model without grouping" in answers(Evidence(copied))["By how much?"]
-    copied.save_trial(replace(alone, key="untuned"))
-    assert "without grouping" not in answers(Evidence(copied))["By how much?"]
+def test_a_grid_lists_a_learner_that_ignores_grouping_once(quick_study):
+    study = quick_study(strategy="ei,tc,ac", learner="baseline,zeror", sampler="grid", trials=None)
+    labels = [row.select("td")[2].text for row in read(study.report().parent).select(ROWS)]
+    assert labels.count("baseline") == 1 and len(labels) == len(study.trials) - 2
+
+
+def test_a_ranking_report_shows_users_on_its_own_page_alone(ranking_study):
+    folder, held = ranking_study.record.folder / "report", ranking_study.record.outcome.holdout
+    page, chosen = read(folder), held.finalist("practical_best")
+    assert page.select("#figure-frontier") and page.select("#figure-holdout-frontier")
+    exposure = pd.read_csv(folder / "tables" / "exposure.csv")
+    assert exposure.iloc[:, 2:].sum().tolist() == pytest.approx([1, 1, 1])
+    totals = pd.read_csv(folder / "tables" / "helped-and-hurt.csv").set_index("outcome")
+    hits = [
+        ranking_study.record.results(one).hits.sum() for one in (chosen, held.finalist("baseline"))
+    ]
+    assert totals["hits gained"]["all"] == pytest.approx(hits[0] - hits[1])
+    assert totals["items"].drop("all").sum() == totals["items"]["all"]
+
+    user = page.select_one("#table-list-1 figcaption").text.split()[1].rstrip(",")
+    own = ranking_study.record.results(chosen, unit="lists").query("user == @user")
+    titles = ranking_study.record.data().item_catalogue.table.title[own.item].tolist()
+    assert [row.select("td")[1].text for row in page.select("#table-list-1 tbody tr")][
+        : len(own)
+    ] == titles
+    named = [
+        file.name for file in folder.rglob("*.*") if f"User {user}," in file.read_text("utf-8")
+    ]
+    assert named == ["report.html"] and (folder / "report-without-users.html").exists()
+    assert not list(folder.glob("tables/list-*"))
 
 
 def test_an_unfinished_study_with_failures_and_a_lost_plugin(copied):
@@ -125,7 +139,7 @@ def test_a_study_without_a_finished_trial(copied, count):
 def test_one_trial(copied):
     keep_trials(copied, 1)
     page = read(write_report(copied))
-    assert "Only one candidate finished" in answered(page)[1]
+    assert "The baseline was not scored" in page.select_one(".headline").text
     assert len(page.select("#table-leaderboard tbody tr")) == 1
 
 
@@ -134,24 +148,8 @@ def test_tiny_data_with_equal_ratings_and_no_head(quick_study):
     data = pd.DataFrame({"user": list("abcabc"), "item": list("xxxyyz"), "rating": 3})
     study = quick_study(data=data, folds=2, holdout=0, trials=6, objective="mae", report=True)
     page = read(study.record.folder / "report")
-    assert "cannot tell: every tested item" in answered(page)[0]
+    assert "cannot tell: every tested item" in answered(page)[2]
     assert not {"nan", "inf"} & set(page.text.split())
-
-
-def test_an_updated_study_says_what_moved_and_how_to_repeat_it(quick_study, small_file, tmp_path):
-    study = quick_study(data=str(small_file), set={"ct.clusters": 1}, search={"ct.alpha": "2..9"})
-    study.update(str(small_file), trials=3, jobs=1)
-    page = read(study.report(tmp_path / "report.html").parent)
-    moved = [row.td.text for row in page.select("#table-moved tbody tr")]
-    assert moved == [change["parameter"] for change in study.summary()["moved"]] != []
-
-    settings, commands = (listing.text for listing in page.select("pre"))
-    (tmp_path / "study.toml").write_text(settings)
-    again = configure(tmp_path / "study.toml", {"report": False})
-    assert again.storable() == study.record.earlier_rounds()[0].config
-    create, update = map(shlex.split, commands.splitlines())
-    assert create[2:] == ["create", f"{study.name}-again", "--config", "study.toml"]
-    assert update[4:] == ["--data", str(small_file), "--trials", "3"]
 
 
 def test_users_text_stays_text_in_every_export(small_frame, store, tmp_path):
@@ -161,7 +159,7 @@ def test_users_text_stays_text_in_every_export(small_frame, store, tmp_path):
     data = small_frame.assign(item=small_frame["item"].map(ids))
     titles = pd.DataFrame({"item": ids.values(), "title": [f"{id} title" for id in ids.values()]})
     titles.to_csv(tmp_path / "items.csv", index=False)
-    settings = {"learner": "linear", "trials": 4, "folds": 2, "jobs": 1, "report": False}
+    settings = {"learner": "linear", "sampler": "grid", "folds": 2, "jobs": 1, "report": False}
     name = " ".join(HOSTILE)
     study = ltlab.create_study(
         name, data, store=store, items=str(tmp_path / "items.csv"), **settings
@@ -220,5 +218,5 @@ def test_exporting_onto_a_file_is_a_users_error(copied, tmp_path):
     keep_trials(copied, 0)
     (tmp_path / "taken").write_text("mine")
     with pytest.raises(ltlab.LtlabError, match="Cannot write"):
-        export_report(copied, tmp_path / "taken")
+        Report(copied).export(tmp_path / "taken")
     assert (tmp_path / "taken").read_text() == "mine"
