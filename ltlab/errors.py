@@ -1,5 +1,6 @@
 """Errors that the user can put right."""
 
+import traceback
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -63,3 +64,16 @@ def reporting_failures(what: str, where: object) -> Iterator[None]:
         is_own = isinstance(where, Path) and "database is locked" not in cause
         kind = StoreFailure if is_own else ServerFailure
         raise kind(redact(f"{what} at {where} failed: {cause}")) from None
+
+
+@contextmanager
+def refusing_exit() -> Iterator[None]:
+    """A plugin's `sys.exit` is an error: it would otherwise end the command as if all were well."""
+    try:
+        yield
+    except SystemExit as exit:
+        *_, (frame, _) = traceback.walk_tb(exit.__traceback__)
+        module = frame.f_globals.get("__name__", "")
+        if module.partition(".")[0] in ("ltlab", "typer", "click"):
+            raise
+        raise LtlabError(f"Code in {module} called sys.exit({exit.code!r}).") from None

@@ -12,9 +12,12 @@ import typer
 
 from ltlab.cli import basics, data, models, studies, ui
 from ltlab.cli.flags import Command
-from ltlab.errors import LtlabError, LtlabWarning
+from ltlab.errors import LtlabError, LtlabWarning, refusing_exit
 from ltlab.machine import ONE_THREAD
 from ltlab.secrets import redact
+from ltlab.threads import any_abandoned
+
+INTERRUPTED = 130
 
 
 def _group(description: str) -> typer.Typer:
@@ -59,9 +62,13 @@ def main() -> None:
                 encoding=None if stream.isatty() else "utf-8", errors="backslashreplace"
             )
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), refusing_exit():
             warnings.showwarning = partial(_show_warning, warnings.showwarning)
             build_app()(prog_name="ltlab")
+    except SystemExit as exit:
+        if exit.code == INTERRUPTED and any_abandoned():
+            os._exit(INTERRUPTED)
+        raise
     except LtlabError as error:
         _fail(str(error))
     except MemoryError:

@@ -1,6 +1,11 @@
 """One way to compile hot loops."""
 
+import os
+import tempfile
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar, overload
 
 import numba
@@ -23,5 +28,24 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
     both write an array and sum or divide: they have a vector and a scalar form, which then round
     differently, and which one runs depends on where the arrays lie in memory.
     """
-    decorate = numba.njit(cache=True, nogil=True, error_model="numpy", **options)
-    return decorate if function is None else decorate(function)
+    if function is None:
+        return partial(kernel, **options)
+    compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    if not numba.config.DISABLE_JIT:
+        _enable_caching(compiled)
+    return compiled
+
+
+def _enable_caching(compiled: Any) -> None:
+    """Where numba would or, if the install and the home are read-only, in a temporary folder."""
+    with suppress(RuntimeError):
+        return compiled.enable_caching()
+    usual = numba.config.CACHE_DIR
+    with suppress(RuntimeError, OSError, AttributeError):  # Each process then compiles for itself.
+        folder = Path(tempfile.gettempdir(), f"ltlab-kernels-{os.getuid()}")
+        folder.mkdir(0o700, exist_ok=True)
+        # The cache is code, so no one else may be able to write it.
+        if (status := folder.lstat()).st_uid == os.getuid() and not status.st_mode & 0o077:
+            numba.config.CACHE_DIR = str(folder)
+            compiled.enable_caching()
+    numba.config.CACHE_DIR = usual

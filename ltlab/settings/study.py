@@ -113,6 +113,8 @@ def _read(file: Path) -> dict[str, Any]:
         raise LtlabError(f"Cannot read the study file {file}: {error.strerror}.") from None
     except ValueError as error:
         raise LtlabError(f"The study file {file} is not valid TOML: {error}.") from None
+    if not values:
+        raise LtlabError(f"The study file {file} has no settings in it.")
     values = {key.replace("-", "_"): value for key, value in values.items()}
     for key in PATHS:
         if isinstance(values.get(key), str) and (beside := file.parent / values[key]).exists():

@@ -2,19 +2,20 @@
 
 import time
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ltlab.data import Ratings
 from ltlab.engine.candidate import Candidate
 from ltlab.engine.registry import Registry
+from ltlab.errors import refusing_exit
 from ltlab.machine import one_thread
 from ltlab.settings.scoring import Protocol, Scoring
 from ltlab.splits import Split, Splits, choose_protocol
 from ltlab.tasks.known import task_of
 from ltlab.tasks.task import Evaluation, Task
 from ltlab.tasks.tested import Tested
+from ltlab.threads import map_on_threads
 
 
 class Timed(NamedTuple):
@@ -92,9 +93,8 @@ class Evaluator:
         """
         splits = splits or self.splits.search
         started = time.perf_counter()
-        with one_thread(), ThreadPoolExecutor(jobs) as pool:
-            run = pool.map if jobs > 1 and len(splits) > 1 else map
-            timed = list(run(lambda split: self.test(candidate, split.name), splits))
+        with one_thread(), refusing_exit():
+            timed = map_on_threads(lambda split: self.test(candidate, split.name), splits, jobs)
         evaluation = self.joined(candidate, splits, timed)
         evaluation.seconds = time.perf_counter() - started
         return evaluation

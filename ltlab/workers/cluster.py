@@ -1,14 +1,19 @@
 """Workers on a `dask.distributed` cluster, which need not share a file system with the user."""
 
+import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import count
+from operator import attrgetter
 from typing import Any
 
 import distributed
 from threadpoolctl import threadpool_limits
 
-from ltlab.errors import reporting_failures
+from ltlab.errors import LtlabError, reporting_failures
 from ltlab.tasks.evaluator import Evaluator
 from ltlab.workers.worker import TaskFailed, attempt
 
@@ -27,14 +32,29 @@ def _run_on_worker(name: str, function: Callable[..., Any], arguments: tuple[Any
     return attempt(distributed.get_worker().plugins[name].evaluator, function, arguments)
 
 
+@dataclass(eq=False)
+class _Task:
+    number: int
+    function: Callable[..., Any]
+    arguments: tuple[Any, ...]
+    future: Future[Any] = field(default_factory=Future)
+    is_suspect: bool = False
+
+
 class DaskWorkers:
-    """Dask reruns the tasks of a lost worker; its `allowed-failures` setting says how often."""
+    """Any worker may take any task: one that was tied to a lost worker would wait for ever.
+
+    Dask reruns the tasks of a lost worker, and gives up on all that were with it too often. Those
+    run again, one at a time, so that only the task that kills its workers fails.
+    """
 
     def __init__(self, evaluator: Evaluator, address: str, study_id: str) -> None:
         # Named for the study, so that resuming replaces what a killed run left behind.
         self._address, self._name = address, f"ltlab-{study_id}"
-        self._pending: set[Any] = set()
-        self._submitted = 0
+        self._numbers = count()
+        self._waiting: list[_Task] = []
+        self._running: dict[_Task, Any] = {}
+        self._lock = threading.RLock()
         with self._failures():
             self._client = distributed.Client(address, timeout=15, set_as_default=False)
             try:
@@ -45,48 +65,80 @@ class DaskWorkers:
                 raise
 
     def submit(self, fold: int, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
-        self._submitted += 1
-        with self._failures():
-            addresses = sorted(self._client.nthreads())
-            remote = self._client.submit(
-                _run_on_worker,
-                self._name,
-                function,
-                arguments,
-                pure=False,
-                priority=-self._submitted,
-                # A fold returns to the worker whose cache holds it, unless another is idle.
-                workers=[addresses[fold % len(addresses)]] if addresses else None,
-                allow_other_workers=bool(addresses),
-            )
-        self._pending.add(remote)
-        local: Future[Any] = Future()
-        remote.add_done_callback(lambda done: self._deliver(done, local))
-        return local
+        task = _Task(next(self._numbers), function, arguments)
+        task.future.add_done_callback(partial(self._withdraw, task))
+        with self._lock:
+            self._waiting.append(task)
+            self._dispatch()
+        return task.future
 
     def abandon(self) -> None:
-        self._client.cancel(list(self._pending))
+        with self._lock:
+            tasks, self._waiting = [*self._waiting, *self._running], []
+        for task in tasks:
+            task.future.cancel()
 
     def close(self) -> None:
-        with suppress(
-            Exception
-        ):  # The scheduler may be gone, and the study's own error matters more.
+        with suppress(Exception):  # The scheduler may be gone, and the study's error matters more.
+            self.abandon()
             if self._client.status == "running":
                 self._client.unregister_worker_plugin(self._name)
         self._client.close()
 
-    def _deliver(self, remote: Any, local: Future[Any]) -> None:
+    def _dispatch(self) -> None:
+        """Send all that waits, unless a suspect needs the cluster to itself."""
+        self._waiting = [task for task in self._waiting if not task.future.cancelled()]
+        suspects = [task for task in self._waiting if task.is_suspect]
+        if self._running and (suspects or next(iter(self._running)).is_suspect):
+            return
+        for task in [min(suspects, key=attrgetter("number"))] if suspects else self._waiting[:]:
+            self._waiting.remove(task)
+            try:
+                with self._failures():
+                    remote = self._running[task] = self._client.submit(
+                        _run_on_worker,
+                        *(self._name, task.function, task.arguments),
+                        pure=False,
+                        priority=-task.number,
+                    )
+                    remote.add_done_callback(partial(self._deliver, task))
+            except LtlabError as error:
+                for stranded in (task, *self._waiting):
+                    _reply(stranded, error)
+                self._waiting = []
+                return
+
+    def _withdraw(self, task: _Task, future: Future[Any]) -> None:
+        with self._lock:
+            remote = self._running.get(task)
+        if remote and future.cancelled():
+            with suppress(Exception):
+                remote.cancel()
+
+    def _deliver(self, task: _Task, remote: Any) -> None:
+        is_killed = False
         try:
             with self._failures():
                 try:
                     reply = remote.result()
                 except distributed.KilledWorker:
+                    is_killed = True
                     reply = TaskFailed("Its worker died every time that the scheduler ran it.")
-        except Exception as error:
+        except LtlabError as error:
             reply = error
-        self._pending.discard(remote)
-        if local.set_running_or_notify_cancel():
-            local.set_result(reply)
+        with self._lock:
+            del self._running[task]
+            if is_killed and not task.is_suspect:
+                task.is_suspect = True
+                self._waiting.append(task)
+            else:
+                _reply(task, reply)
+            self._dispatch()
 
     def _failures(self) -> Any:
         return reporting_failures("The Dask scheduler", self._address)
+
+
+def _reply(task: _Task, reply: Any) -> None:
+    if task.future.set_running_or_notify_cancel():
+        task.future.set_result(reply)

@@ -9,7 +9,7 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from ltlab.errors import LtlabError
+from ltlab.errors import LtlabError, refusing_exit
 from ltlab.tasks.evaluator import Evaluator
 
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -28,7 +28,8 @@ class TaskFailed(Exception):
 def attempt(evaluator: Evaluator, function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
     """The task's result, or the exception to raise in its place."""
     try:
-        return function(evaluator, *arguments)
+        with refusing_exit():
+            return function(evaluator, *arguments)
     except LtlabError as error:
         return TaskFailed(str(error))
     except Exception as error:
@@ -40,12 +41,16 @@ def attempt(evaluator: Evaluator, function: Callable[..., Any], arguments: tuple
 def serve() -> None:
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # Plugins may print.
+    # Nor is standard input left to them. On Windows, loading a library such as NumPy looks at it,
+    # and would wait for ever behind the thread that reads it.
+    requests = os.fdopen(os.dup(sys.stdin.fileno()), "rb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno())
     messages: queue.SimpleQueue[bytes] = queue.SimpleQueue()
 
     def listen() -> None:
         try:
             while True:
-                messages.put(pickle.load(sys.stdin.buffer))
+                messages.put(pickle.load(requests))
         finally:
             os._exit(0)
 

@@ -1,7 +1,9 @@
 """A Dask cluster, an MLflow server and PostgreSQL, all real and all on loopback."""
 
 import os
+import signal
 import time
+from contextlib import closing
 from pathlib import Path
 
 import pandas as pd
@@ -15,32 +17,53 @@ from study.checks import assert_logs_agree
 from study.serving import free_port, serving
 
 
-def test_a_cluster_gives_the_same_study_and_survives_losing_a_worker(quick_study, tmp_path):
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    """A scheduler with one worker, which its nanny restarts when it dies."""
     distributed = pytest.importorskip("distributed")
-    port = free_port()
+    port, folder = free_port(), tmp_path_factory.mktemp("cluster")
     address = f"tcp://127.0.0.1:{port}"
-    scheduler = ["distributed.cli.dask_scheduler", "--host", "127.0.0.1", "--port", port]
-    scheduler += ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-    worker = ["distributed.cli.dask_worker", address, "--host", "127.0.0.1", "--nthreads", 1]
-    worker += ["--no-nanny", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    quiet = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    impatient = {"DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES": "0"}
+    scheduler = ["distributed.cli.dask_scheduler", "--port", port, *quiet]
     with (
-        serving(*scheduler, cwd=tmp_path, port=port),
-        serving(*worker, cwd=tmp_path) as doomed,
-        serving(*worker, cwd=tmp_path),
+        serving(*scheduler, cwd=folder, port=port, env=impatient),
+        serving("distributed.cli.dask_worker", address, "--nthreads", 1, *quiet, cwd=folder),
         distributed.Client(address, set_as_default=False) as client,
     ):
-        client.wait_for_workers(2, timeout=60)
+        client.wait_for_workers(1, timeout=60)
+        yield address, client
 
-        def lose_a_worker(progress):
-            if progress.done == 2 and doomed.poll() is None:
-                doomed.kill()
 
-        remote = quick_study(" cluster", trials=16, scheduler=address, progress=lose_a_worker)
-        assert doomed.poll() is not None
-        (plugins,) = client.run(lambda dask_worker: list(dask_worker.plugins)).values()
-        assert not [name for name in plugins if name.startswith("ltlab")]
+def test_a_cluster_gives_the_same_study_though_its_only_worker_restarts(cluster, quick_study):
+    address, client = cluster
+    (first,) = client.run(os.getpid).values()
+
+    def lose_the_worker(progress):
+        if progress.done == 2 and progress.stage == "Searching":
+            os.kill(first, signal.SIGKILL)
+
+    remote = quick_study(" cluster", trials=16, scheduler=address, progress=lose_the_worker)
+    assert first not in client.run(os.getpid).values()
+    (plugins,) = client.run(lambda dask_worker: list(dask_worker.plugins)).values()
+    assert not [name for name in plugins if name.startswith("ltlab")]
     local = quick_study(" local", trials=16)
     assert remote.trials[["label", "score"]].equals(local.trials[["label", "score"]])
+
+
+def test_a_task_that_kills_its_worker_fails_no_other(cluster):
+    from ltlab.workers.cluster import DaskWorkers
+
+    def task(evaluator, number):
+        time.sleep(0.02)
+        return os._exit(1) if number == 3 else number
+
+    with closing(DaskWorkers(None, cluster[0], "crash")) as workers:
+        assert workers.submit(0, task, 99).cancel()  # It must not be waited for.
+        futures = [workers.submit(0, task, number) for number in range(40)]
+        replies = [future.result(120) for future in futures]
+    assert "worker died" in str(replies.pop(3))
+    assert replies == [number for number in range(40) if number != 3]
 
 
 @pytest.fixture(scope="module")
@@ -89,7 +112,9 @@ def texts(*folders):
         yield pd.read_parquet(file).to_csv().encode() if is_table else file.read_bytes()
 
 
-@pytest.mark.parametrize("model", [{}, {"task": "ranking", "learner": "itemknn"}], ids=str)
+@pytest.mark.parametrize(
+    "model", [{}, {"task": "ranking", "learner": "itemknn"}], ids=["rating", "ranking"]
+)
 def test_a_server_learns_of_no_user_unless_it_is_given_the_model(
     tracking_server, quick_study, small_frame, tmp_path, model
 ):

@@ -1,0 +1,47 @@
+"""Work on threads that Ctrl-C does not wait for, as it would for a `ThreadPoolExecutor`."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+NAME = "ltlab"
+
+
+def map_on_threads(
+    function: Callable[[Item], Result], items: Sequence[Item], jobs: int
+) -> list[Result]:
+    """The results in order. After an error or an interrupt, no further item is started."""
+    if jobs == 1 or len(items) == 1:
+        return list(map(function, items))
+    futures: list[Future[Result]] = [Future() for _ in items]
+    waiting = deque(zip(items, futures, strict=True))
+
+    def work() -> None:
+        with suppress(IndexError):  # None is left.
+            while True:
+                item, future = waiting.popleft()
+                try:
+                    future.set_result(function(item))
+                except BaseException as error:
+                    waiting.clear()
+                    future.set_exception(error)
+
+    try:
+        for _ in range(min(jobs, len(items))):
+            threading.Thread(target=work, name=NAME, daemon=True).start()
+        return [future.result() for future in futures]
+    finally:
+        waiting.clear()
+
+
+def any_abandoned() -> bool:
+    """Whether one is still at work. Python's usual exit would free the memory under it."""
+    threads = [thread for thread in threading.enumerate() if thread.name == NAME]
+    for thread in threads:
+        thread.join(0.1)
+    return any(thread.is_alive() for thread in threads)
