@@ -16,7 +16,14 @@ ALONE = {"lists.exponent": 0, "lists.approval": 0, "lists.history_days": 0, "lis
 MOST_DENSE_ITEMS = 5_000
 """With more, one fit of irspack's EASE takes minutes. Its penalty is then tuned with our solver
 for the same model, and irspack fits it once, for the holdout."""
-PLAIN_EASE = {"dropout": 0, "beta": 0, "balance": 0, "zero_diagonal": True, "steps": 8}
+PLAIN_EASE = {
+    "dropout": 0,
+    "beta": 0,
+    "balance": 0,
+    "zero_diagonal": True,
+    "steps": 8,
+    "negatives": 1,
+}
 
 
 def tune(evaluator: Evaluator, name: str, seconds: float) -> dict[str, Any]:
@@ -29,7 +36,7 @@ def tune(evaluator: Evaluator, name: str, seconds: float) -> dict[str, Any]:
     space = {key: peer.declaration(key).search_for(splits.profile) for key in peer.model_fields}
     space = {key: search for key, search in space.items() if search}
     if name == "popular" and space:
-        space["days"] = Range(splits.profile.days / 1000, splits.profile.days, log=True)
+        space["days"] = Range(splits.profile.days / 2000, splits.profile.days, log=True)
     study = optuna.create_study(
         direction="maximize", sampler=optuna.samplers.TPESampler(seed=0, n_startup_trials=5)
     )

@@ -28,6 +28,7 @@ from ltlab_ranking.pool import fit_part, popularity
 MOST_SCORING_COST = 4e6
 """A ranker that needs more for each user is left out, unless all do."""
 MANY = 2_000_000
+"""With more interactions than this, counting an item as 20, a study fits one blend only."""
 MERGED = -1
 """In place of a ranker's number: the item weights of several, added up."""
 
@@ -57,7 +58,10 @@ class Mixture(Stateful):
 
 
 class Blend(Ranker):
-    """The mixture of rankers and recent popularity that does best on an inner split."""
+    """A mixture of several recommenders and of what is popular lately.
+
+    It sets its weights, and advises the list settings, by their nDCG on an inner split.
+    """
 
     name = "blend"
     searched_by_default = True

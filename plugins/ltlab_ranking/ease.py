@@ -75,6 +75,9 @@ class Ease(Ranker):
     steps: int = param(
         3, f"Conjugate-gradient steps, for a catalogue of over {MOST_DENSE_ITEMS:,} items", ge=1
     )
+    negatives: float = param(
+        0.7, "In such a catalogue, how much of a user's negative weight counts", ge=0, le=1
+    )
 
     @classmethod
     def first_tries(cls, profile: Profile) -> list[dict[str, Any]]:
@@ -95,7 +98,7 @@ class Ease(Ranker):
         targets = roots / sources
         if self.zero_diagonal:
             targets /= 1 - _estimated_diagonal(solver, fold)
-        return replace(solver, sources=sources / roots, targets=targets)
+        return replace(solver, sources=sources / roots, targets=targets, negatives=self.negatives)
 
     def restore(self, state: State, registry: Components) -> ItemWeights | Solver:
         return (ItemWeights if "weights" in state else Solver).from_state(state)

@@ -28,6 +28,8 @@ class Solver(Stateful):
     """What a history's entries are multiplied by."""
     targets: Floats
     """What the scores are multiplied by."""
+    negatives: float = 1.0
+    """What the negative entries of a solution are multiplied by. Each entry weighs a user."""
 
     @classmethod
     def of(cls, matrix: sparse.csr_array, roots: Floats, steps: int) -> "Solver":
@@ -37,7 +39,9 @@ class Solver(Stateful):
         histories, parts = scaled(histories, columns=self.sources), []
         for first in range(0, histories.shape[0], TOGETHER):
             overlaps = (histories[first : first + TOGETHER] @ self._by_item).T.toarray(order="C")
-            parts.append(dense_product(self._to_scores, self._solved(overlaps)))
+            users = self._solved(overlaps)
+            np.maximum(users, np.float32(self.negatives) * users, out=users)
+            parts.append(dense_product(self._to_scores, users))
         return (parts[0] if len(parts) == 1 else np.hstack(parts)).T
 
     def filtered(self, overlaps: Floats) -> Floats:

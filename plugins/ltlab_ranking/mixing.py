@@ -14,7 +14,7 @@ from ltlab.plugin import (
 from ltlab_ranking.pool import Pool, popularity
 
 HELD_OUT_SHARE = 0.1
-FEWEST_USERS, MOST_USERS = 10, 3_000
+FEWEST_USERS, MOST_USERS = 10, 6_000
 SCORING_BUDGET = 8e9
 HISTORY_OPTIONS = 4
 SWEEPS = 3
@@ -36,7 +36,7 @@ class Mixing:
 def sample_size(fold: Fold, rankers: tuple[Ranker, ...]) -> int:
     cost = sum(ranker.scoring_cost(fold) for ranker in rankers)
     passes = 1 if fold.times is None else HISTORY_OPTIONS
-    return int(np.clip(SCORING_BUDGET / (passes * cost), MOST_USERS // 10, MOST_USERS))
+    return int(np.clip(SCORING_BUDGET / (passes * cost), MOST_USERS // 20, MOST_USERS))
 
 
 def choose_mixing(fold: Fold, rankers: tuple[Ranker, ...]) -> Mixing:
@@ -84,7 +84,7 @@ def _options(days: float, explicit: bool, rankers: int) -> tuple[Options, Settin
         "popular_days": lives,
         **dict.fromkeys(reversed(range(rankers)), SHARES),
         "approval": (0.0, 0.3, 0.6, 1.0, 1.5) if explicit else (0.0,),
-        "exponent": (-0.2, -0.1, 0.0, 0.1, 0.2, 0.3),
+        "exponent": (-0.2, -0.1, -0.05, 0.0, 0.05, 0.1, 0.2, 0.3),
     }
     start: Setting = dict.fromkeys(options, 0.0) | dict.fromkeys(range(rankers), 0.25) | {0: 1.0}
     if days:

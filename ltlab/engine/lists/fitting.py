@@ -7,6 +7,7 @@ import numpy as np
 
 from ltlab.arrays import Bools, Ints
 from ltlab.contract.cache import Cache
+from ltlab.contract.component import Role
 from ltlab.contract.fold import Fold
 from ltlab.contract.grouping import NO_GROUP, Strategy
 from ltlab.contract.ranker import Ranker, Scorer
@@ -15,7 +16,7 @@ from ltlab.engine.lists.histories import Histories
 from ltlab.engine.lists.recommender import Recommender
 from ltlab.engine.lists.selection import TILE, Tiles, TopLists
 from ltlab.engine.lists.settings import Lists
-from ltlab.engine.lists.weights import item_weights
+from ltlab.engine.lists.weights import for_newcomers, item_weights
 from ltlab.engine.memory import require_memory
 from ltlab.machine import one_thread
 
@@ -62,6 +63,7 @@ def fit_recommender(
         fold.popularity,
         order[listed[order]],
         keeps_seen,
+        None if ranker.role == Role.BASELINE else fold.shared(for_newcomers),
     )
 
 

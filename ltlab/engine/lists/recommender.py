@@ -9,7 +9,6 @@ from scipy import sparse
 
 from ltlab.arrays import Bools, Floats, Ints
 from ltlab.contract.fold import Components
-from ltlab.contract.grouping import NO_GROUP
 from ltlab.contract.products import dense_product
 from ltlab.contract.ranker import Ranker, Scorer
 from ltlab.contract.state import State, Stateful
@@ -59,6 +58,8 @@ class Recommender(Stateful):
     candidates: Ints
     """The items that may be listed, in the order of their seeded hashes."""
     keeps_seen: bool = False
+    newcomers: Floats | None = None
+    """The final scores for an empty history, unless the ranker's own serve."""
 
     @classmethod
     def restore(cls, state: State, ranker: Ranker, registry: Components) -> "Recommender":
@@ -79,20 +80,33 @@ class Recommender(Stateful):
         """The `count` best items for each history, among the `eligible` if that mask is given."""
         matrix = histories.matrix(self.n_items, self.history_days)
         left_out = sparse.csr_array(matrix.shape) if self.keeps_seen else matrix
-        return self._best(
+        found = self._best(
             lambda rows: memo(rows.start, lambda: as_tiles(self._ranked(matrix[rows]))),
             left_out,
             self.weights,
             count,
             eligible,
         )
+        if self.newcomers is not None and (empty := np.diff(histories.starts) == 0).any():
+            items = (
+                self._by_newcomers
+                if eligible is None
+                else self._by_newcomers[eligible[self._by_newcomers]]
+            )
+            items = items[:count]
+            found.items[empty, : len(items)] = items
+            found.scores[empty, : len(items)] = self.newcomers[items]
+        return found
 
     def scores(self, histories: Histories) -> Floats:
         """The final scores, users × items, for a few users. Seen items keep theirs."""
         own = self._ranked(histories.matrix(self.n_items, self.history_days))
         own_weights, lent_weights = self._split(self.weights)
         lent = np.vstack((dense_product(self.lenders.members, own.T), np.zeros(len(own))))
-        return own * own_weights + lent[self.lenders.serving].T * lent_weights
+        final = own * own_weights + lent[self.lenders.serving].T * lent_weights
+        if self.newcomers is not None:
+            final[np.diff(histories.starts) == 0] = self.newcomers
+        return final
 
     def similar(self, items: Ints, count: int, eligible: Bools | None = None) -> TopLists:
         """For each of `items`, those whose scores it raises most, for their popularity.
@@ -116,6 +130,9 @@ class Recommender(Stateful):
     def reasons(self, history: Histories, items: Ints) -> list[Reasons]:
         """Why each of `items` has its score, for the one user of `history`."""
         items = np.asarray(items, np.int32)
+        if self.newcomers is not None and not len(history.items):
+            none = items[:0], np.zeros(0)
+            return [Reasons(one, *none, one, *none, 0.0) for one in self.newcomers[items].tolist()]
         matrix = history.matrix(self.n_items, self.history_days)
         weights = self.weights[items]
         lenders = sparse.diags_array(self.borrow * weights) @ self.lenders.of_items(items)
@@ -210,13 +227,13 @@ class Recommender(Stateful):
         return self._scores(sparse.csr_array((1, self.n_items), dtype=np.float32))
 
     @cached_property
+    def _by_newcomers(self) -> Ints:
+        assert self.newcomers is not None
+        return self.candidates[np.argsort(-self.newcomers[self.candidates], kind="stable")]
+
+    @cached_property
     def _most_popular(self) -> int:
         return int(self.popularity.argmax())
-
-    @property
-    def borrowers(self) -> Bools:
-        """The items that gain from a group."""
-        return self.lenders.serving != NO_GROUP
 
 
 def _largest_first(items: Ints, amounts: Floats) -> tuple[Ints, Floats]:

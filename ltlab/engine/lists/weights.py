@@ -8,6 +8,7 @@ from ltlab.contract.ranker import Advice
 from ltlab.engine.lists.histories import DAY
 
 PSEUDO_RATINGS = 10
+FEWEST_NEWCOMERS = 20
 
 
 def item_weights(fold: Fold, settings: Advice, borrowed: Floats | float = 0.0) -> Floats:
@@ -32,6 +33,34 @@ def recent_counts(fold: Fold, half_life: float) -> Floats:
     if not half_life or fold.times is None or np.isnan(fold.times).all():
         return fold.popularity.astype(np.float64)
     return fold.shared(_decayed_counts, half_life)
+
+
+def for_newcomers(fold: Fold) -> Floats:
+    """Scores for a user without a history: the items' shares of the recent interactions.
+
+    The half-life is the one that would have served the users of the fold's latest tenth best, of
+    whom those that were new then count if there are enough.
+    """
+    half_life = 0.0
+    if fold.times is not None and not np.isnan(fold.times).all():
+        first, cut, last = np.nanquantile(fold.times, (0.01, 0.9, 0.99))
+        if cut > first:
+            past, wanted = fold.before(cut)
+            if fold.explicit:
+                wanted &= fold.ratings >= np.median(fold.ratings)
+            new = wanted & (past.activity[fold.users] == 0)
+            wanted = new if len(np.unique(fold.users[new])) >= FEWEST_NEWCOMERS else wanted
+            users = fold.users[wanted]
+            gains = np.bincount(fold.items[wanted], np.bincount(users)[users] ** -0.5, fold.n_items)
+
+            def gained(days: float) -> float:
+                best = np.argsort(-recent_counts(past, days), kind="stable")[:20]
+                return float(gains[best] @ (1 / np.log2(np.arange(len(best)) + 2)))
+
+            span = (last - first) / DAY
+            half_life = max([0.0, *(span / part for part in (10, 30, 100, 300))], key=gained)
+    counts = recent_counts(fold, half_life)
+    return (counts / counts.sum()).astype(np.float32)
 
 
 def _decayed_counts(fold: Fold, half_life: float) -> Floats:
