@@ -20,7 +20,7 @@ from ltlab.secrets import redact, without_credentials
 from ltlab.store import Record, Store
 from ltlab.store.setup import Servers
 from ltlab.tracking.databases import sqlite_url
-from ltlab.tracking.servers import is_served, url_of, with_driver
+from ltlab.tracking.servers import url_of, with_driver
 from ltlab.tracking.view import view_name
 
 HOST = "127.0.0.1"
@@ -40,9 +40,9 @@ def ui(
     if not (records := [opened.record(name)] if name else opened.records()):
         raise LtlabError(f"There is no study in {opened.root}. Start with `ltlab study create`.")
     record = records[-1]
-    if is_served(logged_at := record.setup.servers.tracking):
+    if (logged_at := record.setup.servers.tracking or "").startswith("http"):
         _catch_up(opened, [record])
-        yield runs_link(without_credentials(str(logged_at)), record)
+        yield runs_link(without_credentials(logged_at), record)
         return
 
     if backend := url_of(record, "tracking", Servers()):

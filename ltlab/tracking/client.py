@@ -41,25 +41,29 @@ class Client:
         self._files(address).log_artifacts(str(folder))
 
     def purge(self, experiment: Any) -> None:
-        """Remove an experiment as far as MLflow lets a client, and free its name."""
+        """Remove an experiment as far as MLflow lets a client, and free its name.
+
+        Runs that the user added to it are only marked as deleted, and can be restored.
+        """
         identity = experiment.experiment_id
         runs = self.runs(identity)
+        ours = {run.info.run_id: run.info for run in runs if "ltlab.trial" in run.data.tags}
         if experiment.lifecycle_stage != "active":
             self.api.restore_experiment(identity)
         if self.is_served:
-            self._delete_files(identity, runs)
+            self._delete_files(identity, ours)
         # A deleted experiment keeps its name and cannot be renamed, so rename it first.
         self.api.rename_experiment(identity, f"deleted {experiment.tags['ltlab.id']} {identity}")
         self.api.delete_experiment(identity)
         if not self.is_served:
             # `mlflow gc` does the same, but to all that the user has deleted as well.
             backend = self.api._tracking_client.store
-            for run in runs:
-                backend._hard_delete_run(run.info.run_id)
-            backend._hard_delete_experiment(identity)
+            for run_id in ours:
+                backend._hard_delete_run(run_id)
+            if len(ours) == len(runs):
+                backend._hard_delete_experiment(identity)
 
-    def _delete_files(self, experiment_id: str, runs: list[Any]) -> None:
-        ours = {run.info.run_id: run.info for run in runs if "ltlab.trial" in run.data.tags}
+    def _delete_files(self, experiment_id: str, ours: dict[str, Any]) -> None:
         for model in self.models(experiment_id):
             if model.source_run_id not in ours:
                 continue

@@ -52,7 +52,7 @@ def url_of(record: Record, server: str, given: Servers) -> str | None:
 
 def is_served(url: str | None) -> bool:
     """Whether it names a tracking server, which keeps the runs' files, and not a database."""
-    return url is not None and url.startswith(("http", "databricks"))
+    return bool(re.match(r"databricks|(?!sqlite|postgres|m[sy]sql|file)\S+://", url or ""))
 
 
 def with_driver(url: str) -> str:

@@ -123,6 +123,14 @@ def test_a_deleted_study_leaves_no_byte_in_the_store(own_store):
     assert_logs_agree(ltlab.open_study("Other one", own_store))
 
 
+def test_a_users_own_run_in_a_deleted_study_can_be_restored(own_store):
+    client, experiment = experiment_of(own_store)
+    mine = client.create_run(experiment).info.run_id
+    ltlab.open_study("shop", own_store).delete()
+    client.restore_experiment(experiment)
+    assert [run.info.run_id for run in client.search_runs([experiment])] == [mine]
+
+
 def test_a_store_on_a_network_has_no_write_ahead_log(own_store, monkeypatch):
     def journal():
         ltlab.open_study("shop", own_store).resume()
