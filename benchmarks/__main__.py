@@ -8,6 +8,7 @@ SUITES = {
     "components": "every strategy, space and learner, on five shapes of data",
     "readers": "every file format, beside pandas and Surprise",
     "commands": "every command and its Python call, on small and large data",
+    "serving": "loading a study's model and making lists, beside implicit",
     "weka": "the nine learners beside Weka",
     "studies": "whole studies: time, memory, workers and updates",
     "scale": "ten million ratings, and growth with the data",

@@ -11,7 +11,7 @@ import platformdirs
 from ltlab import model as models
 from ltlab.drafts import copy_files
 from ltlab.engine.candidate import Candidate
-from ltlab.errors import LtlabError
+from ltlab.errors import LtlabError, warn
 from ltlab.model import Predictor, Recipe, save_model
 from ltlab.model.card import Card, require_packages
 from ltlab.model.recipe import LISTS, PREDICTIONS
@@ -30,8 +30,8 @@ def load_model(folder: str | Path, components: Iterable[type[Component]] = ()) -
 def model_of(record: Record, trial: Trial, registry: Registry) -> Predictor:
     """The model that the study keeps if it is this trial's, and otherwise a new fit."""
     forget_pickles()
-    if not _is_kept(record, trial) and record.status == "finished" and _is_chosen(record, trial):
-        # An earlier release kept none. The store may be read-only, or in use.
+    if _is_chosen(record, trial) and not _is_kept(record, trial):
+        # Release 0.1 kept none. The store may be read-only, or in use.
         with suppress(OSError, LtlabError), record.home.claim(record.name):
             keep_model(record, trial, registry)
     if _is_kept(record, trial):
@@ -43,13 +43,16 @@ def model_of(record: Record, trial: Trial, registry: Registry) -> Predictor:
 def keep_model(record: Record, trial: Trial, registry: Registry) -> None:
     """Fit the trial's model into the round's folder. Call it with the study's lock held.
 
-    A fit that fails costs the study nothing else: it fails again, aloud, when the model is used.
+    A fit that fails costs the study nothing else, and is tried again when the model is used.
     """
     forget_pickles()
-    if not _is_kept(record, trial):
-        with suppress(Exception), replacing(_kept(record)) as draft:
-            draft.mkdir()
+    if _is_kept(record, trial):
+        return
+    try:
+        with replacing(_kept(record)) as draft:
             save_model(_unfitted(record, trial, registry), draft)
+    except Exception as error:  # A stranger's code can fail in any way.
+        warn(f"The model of trial {trial.number} was not saved: {error}")
 
 
 def export_model(record: Record, trial: Trial, registry: Registry, folder: Path) -> None:
@@ -92,7 +95,8 @@ def _kept(record: Record) -> Path:
 
 
 def _is_chosen(record: Record, trial: Trial) -> bool:
-    return record.outcome is not None and record.outcome.practical_best == trial.number
+    state = record.state
+    return bool(state.finished and state.outcome and state.outcome.practical_best == trial.number)
 
 
 def _is_kept(record: Record, trial: Trial) -> bool:

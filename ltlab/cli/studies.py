@@ -213,7 +213,10 @@ def export(
     **flags: Any,
 ) -> None:
     """Save a trial as an MLflow model."""
+    from ltlab.model.card import Card
+
     uri = ltlab.open_study(name, store, round=round).export(output, trial, **flags)
+    note([f"The model holds {Card.read(output.expanduser()).personal_data}."])
     if json:
         return print_json({"folder": str(output), "model_uri": uri})
     logged = f", and logged as {uri}" if uri.startswith("models:") else ""

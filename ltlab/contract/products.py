@@ -5,9 +5,8 @@ from scipy import sparse
 
 from ltlab.arrays import Floats, Hashes, Ints, starts_of
 from ltlab.contract.kernels import Index, kernel
+from ltlab.contract.panels import WIDTH, add_by_panels
 
-CACHED_BYTES = 768 * 2**10
-"""How much of a dense matrix one pass reads, so that it stays in a core's own cache."""
 MOST_PARTNERS = 3_000
 """Entries kept in each row of the right-hand matrix, so that no row costs its length squared."""
 
@@ -16,13 +15,10 @@ def dense_product(left: sparse.csr_array, right: Floats) -> Floats:
     """`left @ right` in single precision. SciPy's own uses no wide vector instructions."""
     right = np.ascontiguousarray(right, dtype=np.float32)
     product = np.zeros((left.shape[0], right.shape[1]), np.float32)
-    width = max(CACHED_BYTES // (4 * max(len(right), 1)) // 64, 1) * 64
-    if left.nnz < 4 * len(right):  # No row is read often enough to be worth keeping.
-        width = max(right.shape[1], 1)
-    weights = left.data.astype(np.float32, copy=False)
-    for first in range(0, right.shape[1], width):
-        columns = np.ascontiguousarray(right[:, first : first + width])
-        _add_rows(left.indptr, left.indices, weights, columns, product, first)
+    # Copying panels pays only if their rows are wide, and each is read several times.
+    is_heavy = left.nnz >= 4 * len(right) and 4 * right.shape[1] >= WIDTH
+    add = add_by_panels if is_heavy else _add_rows
+    add(left.indptr, left.indices, left.data.astype(np.float32, copy=False), right, product)
     return product
 
 
@@ -90,10 +86,8 @@ def _trimmed(matrix: sparse.csr_array, most: int, hashes: Hashes) -> sparse.csr_
 
 
 @kernel
-def _add_rows(
-    starts: Ints, rows: Ints, weights: Floats, dense: Floats, product: Floats, first: int
-) -> None:
-    width, offset = np.uint64(dense.shape[1]), np.uint64(first)
+def _add_rows(starts: Ints, rows: Ints, weights: Floats, dense: Floats, product: Floats) -> None:
+    width = np.uint64(dense.shape[1])
     for row in range(len(starts) - 1):
         entry, end = starts[row], starts[row + 1]
         # Four rows at a time, because reading and writing the sum costs as much as a row.
@@ -103,14 +97,14 @@ def _add_rows(
             wa, wb = weights[entry], weights[entry + 1]
             wc, wd = weights[entry + 2], weights[entry + 3]
             for k in range(width):
-                product[row, offset + k] += (wa * dense[a, k] + wb * dense[b, k]) + (
+                product[row, k] += (wa * dense[a, k] + wb * dense[b, k]) + (
                     wc * dense[c, k] + wd * dense[d, k]
                 )
             entry += 4
         for last in range(entry, end):
             a, wa = np.uint64(rows[last]), weights[last]
             for k in range(width):
-                product[row, offset + k] += wa * dense[a, k]
+                product[row, k] += wa * dense[a, k]
 
 
 @kernel

@@ -15,6 +15,7 @@ from ltlab.data import Catalogue
 from ltlab.engine.lists import NO_ITEM, Histories, TopLists
 from ltlab.errors import LtlabError
 from ltlab.model.ids import Codes, History, Ids, Visitors, tidy_all, visitors_of
+from ltlab.model.listed import USUAL_TOP
 from ltlab.model.parts import Parts
 from ltlab.model.recipe import PREDICTIONS
 from ltlab.model.scoring import lists_by_rating
@@ -43,7 +44,7 @@ class ListMaker:
     def recommend(
         self,
         user: Ids | None = None,
-        top: int = 10,
+        top: int = USUAL_TOP,
         tail: bool = False,
         *,
         all: bool = False,
@@ -76,7 +77,7 @@ class ListMaker:
         columns = {"user": visitors.ids.take(rows), "rank": ranks}
         columns |= self._listing(items) | {"score": scores}
         if self.predicts_ratings:
-            predicted = self.parts.pipeline.predict(Pairs(codes[rows], items))
+            predicted = self.parts.ratings_beside(Pairs(codes[rows], items), ranks - 1)
             columns |= {"prediction": predicted.values, "fallback": predicted.fallback}
         columns["new_user"] = (np.diff(visitors.histories.starts) == 0)[rows]
         if reasons:

@@ -3,12 +3,15 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from ltlab.arrays import Ints
+from ltlab.contract.rows import Pairs
 from ltlab.contract.state import State, state_of
 from ltlab.data import Ratings
 from ltlab.engine.lists import Histories, Recommender
-from ltlab.engine.pipeline import Pipeline
+from ltlab.engine.pipeline import Pipeline, Predictions
 from ltlab.engine.registry import Registry
 from ltlab.machine import one_thread
+from ltlab.model.listed import ListedRatings
 from ltlab.model.recipe import LISTS, PREDICTIONS, Recipe
 from ltlab.splits import Training
 
@@ -20,6 +23,7 @@ class Parts:
     recipe: Recipe
     registry: Registry
     data: Ratings | None
+    listed: ListedRatings | None = None
 
     @cached_property
     def training(self) -> Training:
@@ -44,6 +48,12 @@ class Parts:
             self.recipe.candidates[LISTS].ranking_fold(self.training, self.registry)
         )
 
+    def ratings_beside(self, pairs: Pairs, places: Ints) -> Predictions:
+        """The predictions for listed items, given their places in the lists from 0."""
+        if self.listed is None:
+            return self.pipeline.predict(pairs)
+        return self.listed.predict(self.pipeline, pairs, places)
+
     def fit(self) -> None:
         """Fit now whatever is not fitted yet."""
         if PREDICTIONS in self.recipe.candidates:
@@ -53,7 +63,9 @@ class Parts:
     def state(self, part: str) -> State:
         """Raises `NoState` if the part's model offers none."""
         if part == PREDICTIONS:
-            return state_of(self.pipeline)
+            pipeline = state_of(self.pipeline)
+            listed = ListedRatings.of(self.pipeline, self.recommender, self.histories)
+            return {"pipeline": pipeline, "listed": listed and state_of(listed)}
         histories = self.histories
         if not self.recommender.history_days:
             histories = replace(histories, times=None)
@@ -62,7 +74,8 @@ class Parts:
     def restore(self, part: str, state: State) -> None:
         recipe, registry = self.recipe, self.registry
         if part == PREDICTIONS:
-            self.pipeline = Pipeline.restore(state, recipe.learner(registry), registry)
+            self.pipeline = Pipeline.restore(state["pipeline"], recipe.learner(registry), registry)
+            self.listed = ListedRatings.from_state(state["listed"]) if state["listed"] else None
         else:
             ranker = recipe.ranker(registry)
             self.recommender = Recommender.restore(state["recommender"], ranker, registry)

@@ -57,13 +57,20 @@ class _Served:
         self, records: pd.DataFrame, params: Mapping[str, Any] | None = None
     ) -> pd.DataFrame:
         """A prediction for each user and item, or a list for each user or history."""
-        if "item" in records and not (len(records) and records["item"].isna().all()):
-            if records["item"].isna().any() or (
-                "history" in records and records["history"].count()
-            ):
-                raise LtlabError("Ask for predictions and for lists in separate requests.")
-            return self.model.predict(records.drop(columns="history", errors="ignore"))
-        return self._lists(records, params or {})
+        from mlflow.exceptions import MlflowException
+
+        try:
+            return self._answer(records, params or {})
+        except LtlabError as error:  # The server passes on the words of its own errors only.
+            raise MlflowException.invalid_parameter_value(str(error)) from error
+
+    def _answer(self, records: pd.DataFrame, options: Mapping[str, Any]) -> pd.DataFrame:
+        items, histories = records.reindex(columns=["item", "history"]).count()
+        if not items and (len(records) or "item" not in records):
+            return self._lists(records, options)
+        if items < len(records) or histories:
+            raise LtlabError("Ask for predictions and for lists in separate requests.")
+        return self.model.predict(records.drop(columns="history", errors="ignore"))
 
     def _lists(self, records: pd.DataFrame, options: Mapping[str, Any]) -> pd.DataFrame:
         given = records.reindex(columns=["user", "history"]).reset_index(drop=True)

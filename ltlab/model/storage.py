@@ -16,11 +16,11 @@ from pyarrow.parquet import ParquetFile
 
 from ltlab.arrays import Floats
 from ltlab.contract.rows import Pairs
-from ltlab.contract.state import personal_data
+from ltlab.contract.state import NoState, personal_data
 from ltlab.data import Catalogue, open_snapshot, save_snapshot
 from ltlab.engine.candidate import Candidate
 from ltlab.engine.registry import Registry
-from ltlab.errors import LtlabError
+from ltlab.errors import LtlabError, warn
 from ltlab.model.card import CARD, Card, require_packages
 from ltlab.model.parts import Parts
 from ltlab.model.predictor import Predictor
@@ -48,7 +48,13 @@ def save_model(model: Predictor, folder: Path) -> Card:
             held |= _save_part(parts, part, folder / part)
         except (OSError, MemoryError):
             raise
-        except Exception:  # `NoState`, or a stranger's state that does not give its model back.
+        except Exception as error:  # A stranger's state can fail in any way.
+            if not isinstance(error, NoState):
+                cause = (
+                    "it answers differently" if isinstance(error, AssertionError) else repr(error)
+                )
+                name = recipe.candidates[part].learner
+                warn(f"{name!r} is saved as its data, as its state does not restore it: {cause}.")
             remove(folder / part)
             refitted.append(part)
     if refitted:

@@ -110,7 +110,7 @@ def test_records_give_predictions_or_lists(finished_study, exported):
     for record, asked in enumerate([records[0], records[1], {"history": ["i9"]}, records[1]]):
         expected = model.recommend(top=2, tail=True, **asked)
         assert list(lists.item[lists.record == record]) == list(expected.item)
-    with pytest.raises(ltlab.LtlabError, match="separate requests"):
+    with pytest.raises(mlflow.MlflowException, match="separate requests"):
         served.predict(pd.DataFrame([{"user": "u1"}, {"user": "u1", "item": "i5"}]))
 
 
@@ -122,6 +122,7 @@ def test_a_newer_format_and_a_wrong_folder_are_refused(exported, monkeypatch, tm
         ltlab.load_model(tmp_path)
 
 
+@pytest.mark.filterwarnings("ignore:'heir' is saved as its data")
 def test_a_plugin_without_state_travels_with_its_data(plugin, quick_study, small_file, tmp_path):
     study = quick_study(data=small_file, learner="plain,heir", strategy="ei", trials=3)
     for learner in ("heir", "plain"):

@@ -50,7 +50,10 @@ def test_a_rating_study_lists_by_its_ranker_with_ratings_beside(model, small_fra
     assert listed.score.is_monotonic_decreasing
     assert not listed.prediction.is_monotonic_decreasing
     assert not set(listed.item) & set(items_of(small_frame, "u1"))
-    assert_allclose(listed.prediction, model.predict(listed[["user", "item"]]).prediction)
+    assert model.parts.listed is not None
+    for rows in (model.recommend(all=True, top=12), model.recommend(["u1", "new"], tail=True)):
+        expected = model.predict(rows[["user", "item"]])
+        pd.testing.assert_frame_equal(rows[list(expected)], expected)
     assert list(listed.title) == ["Synthetic item " + item for item in listed.item]
     assert list(listed.ratings) == list(small_frame.item.value_counts()[listed.item])
 

@@ -13,6 +13,8 @@ from sklearn.linear_model import Ridge
 
 from ltlab.contract.state import personal_data
 from ltlab.data.demo import synthetic
+from ltlab.engine.candidate import Candidate
+from ltlab.model import Predictor, Recipe, load_model, save_model
 from ltlab.model.state_files import read_state, write_state
 from ltlab.plugin import (
     Floats,
@@ -21,17 +23,18 @@ from ltlab.plugin import (
     NoState,
     Pairs,
     Pipeline,
+    Ranker,
     Registry,
     RegressorLearner,
     Stateful,
     Strategy,
     state_of,
 )
+from models.make import built_in
 
 REGISTRY = Registry()
 SETTINGS = {"ct.alpha": 8, "ct.clusters": 3, "cf.centred": True, "bmf.sweeps": 8, "hybrid.folds": 2}
 SETTINGS |= {"bmf.sessions": False}  # Every rating here has a session to itself.
-LEARNERS = [one.name for one in REGISTRY.all(Learner) if "ltlab_peers" not in one.__module__]
 KEEP_RATINGS = {"knn", "lwl", "cf", "hybrid"}
 
 
@@ -51,7 +54,7 @@ def through_files(model, folder):
 
 
 @pytest.mark.parametrize("recipe", ["shrunk", "crossfit"])
-@pytest.mark.parametrize("name", LEARNERS)
+@pytest.mark.parametrize("name", built_in(Learner))
 def test_a_restored_learner_answers_as_fitted(name, recipe, tmp_path):
     learner = REGISTRY.create(Learner, name, SETTINGS)
     pipeline = fitted(learner, recipe)
@@ -111,3 +114,19 @@ def test_a_regressor_without_state_says_so():
 
     with pytest.raises(NoState, match="Ridge"):
         state_of(fitted(Mine()))
+
+
+@pytest.mark.parametrize("name", built_in(Ranker))
+def test_a_saved_ranker_lists_as_fitted(name, tmp_path):
+    data = synthetic(ratings=1_200, users=90, items=70, seed=3)
+    candidate = Candidate("ct", name, SETTINGS | {"lists.history_days": 30})
+    model = Predictor.of(data, Recipe({"lists": candidate}, 0, 1.0, 8), REGISTRY)
+    card = save_model(model, tmp_path)
+    assert (card.refitted, card.holds_histories, card.holds_ratings) == ([], True, False)
+    loaded = load_model(tmp_path, REGISTRY)
+    for ask in (
+        lambda one: one.recommend(all=True),
+        lambda one: one.recommend(history=["i1", "i2"], tail=True, reasons=True),
+        lambda one: one.similar(all=True),
+    ):
+        pd.testing.assert_frame_equal(ask(loaded), ask(model), check_exact=True)

@@ -17,10 +17,10 @@ def free_port():
 
 
 @contextmanager
-def serving(*arguments, cwd, port=None, env=None):
-    command = [sys.executable, "-m", *map(str, arguments)]
+def serving(*arguments, cwd, port=None, env=None, python=sys.executable):
+    command = [python, "-m", *map(str, arguments)]
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    path = {"PATH": f"{Path(python).parent}{os.pathsep}{os.environ['PATH']}"}
     process = psutil.Popen(command, cwd=cwd, env=os.environ | path | (env or {}), **quiet)
     try:
         for _ in range(600 if port else 0):

@@ -1,0 +1,18 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+
+from ltlab.contract.products import dense_product
+
+
+@pytest.mark.parametrize("width", [1, 16, 64, 65, 150])
+def test_a_product_equals_scipys_and_each_row_is_the_same_alone(width):
+    random = np.random.default_rng(width)
+    counts = np.arange(60)[:, None] % 13  # Rows of every length, some of them empty.
+    left = sparse.csr_array(random.random((60, 20), np.float32) * (np.arange(20) < counts))
+    left = left[:, random.permutation(20)]
+    right = random.standard_normal((20, width), np.float32)
+    product = dense_product(left, right)
+    assert_allclose(product, left @ right, atol=1e-5)
+    assert_array_equal(product, np.vstack([dense_product(left[[n]], right) for n in range(60)]))
