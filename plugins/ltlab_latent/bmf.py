@@ -34,7 +34,7 @@ from ltlab_latent.topics import topic_shares
 
 WINDOWS = 5
 BURN_IN_SHARE = 0.12
-LOWEST_RANK = 8
+LOWEST_RANK = 16
 TEST_SWEEP_SHARE = 0.12
 SHORT_IMPLICIT = 24
 BYTES_PER_CHARACTER = 7

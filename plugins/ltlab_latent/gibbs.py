@@ -108,6 +108,22 @@ def gather(values: Floats, places: Ints, out: Floats) -> None:
         out[row] = values[places[row]]
 
 
+@kernel(fastmath=False)
+def fill_weights(starts: Ints, own: Floats, other: Floats, partners: Ints, out: Floats) -> None:
+    """Set each row to its owner's value times its partner's."""
+    for owner in range(len(own)):
+        for row in range(starts[owner], starts[owner + 1]):
+            out[row] = own[owner] * other[partners[row]]
+
+
+@kernel(fastmath=False)
+def squared_errors(starts: Ints, rows: Rows) -> Floats:
+    """For each owner, Σ weight·error²."""
+    sums = np.empty((2, len(starts) - 1), np.float32)
+    _weigh_evidence(starts, Rows(rows.errors, rows.weights, rows.errors), sums[0], sums[1])
+    return sums[0]
+
+
 @kernel(fastmath=True)
 def _weigh_evidence(starts: Ints, rows: Rows, evidence: Floats, pulls: Floats) -> None:
     """For each owner, Σ weight·slope² and Σ weight·slope·error over its run of rows."""

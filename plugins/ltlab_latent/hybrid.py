@@ -66,7 +66,7 @@ class Hybrid(Learner):
             for inner, rows in islice(fold.split(self.folds), fits)
         ]
         shrinkage = self.base.shrinkage(fold.plain(), grouping)
-        return HybridModel.fit(inputs, held_out, shrinkage, self.trees, fold.seed)
+        return HybridModel.fit(fold, inputs, held_out, shrinkage, self.trees)
 
     def restore(self, state: State, registry: Components) -> Model:
         parts = zip(state["inputs"]["others"], self._others(registry), strict=True)

@@ -10,12 +10,15 @@ from ltlab.plugin import Floats, Fold, Ints, Pairs, Stateful
 from ltlab_latent.blend import Blend
 from ltlab_latent.inputs import Columns, Inputs
 from ltlab_latent.newcomers import NEW_ITEM, NEW_USER, SEGMENTS, Shrinkage
-from ltlab_latent.sessions import times_of
+from ltlab_latent.sessions import times_of, usable_times
 
 CORRECTION_SHARE = 0.85
 """The final `bmf` has more ratings and sweeps than the inner ones, so it leaves less to correct."""
 FEWEST_SEGMENT_ROWS = 100
 """A segment with fewer held-out ratings is not corrected, since the blend would extrapolate."""
+UNTIMED_LEVEL_SHARE = 0.5
+"""A random fold's newcomers are mostly those with a single rating, whose level may not be that of
+newcomers in use. With times, `bmf` has measured the latter. Without, each counts for half."""
 
 
 class HeldOut(NamedTuple):
@@ -50,25 +53,24 @@ class HybridModel(Stateful):
     @classmethod
     def fit(
         cls,
+        fold: Fold,
         inputs: Inputs,
         held_out: Sequence[HeldOut],
         shrinkage: Shrinkage,
         trees: int,
-        seed: int,
     ) -> "HybridModel":
         if not held_out:
             return cls(inputs, shrinkage, np.zeros(len(SEGMENTS)))
         ratings = np.concatenate([part.ratings for part in held_out])
         segments = np.concatenate([part.segments for part in held_out])
+        level_share = UNTIMED_LEVEL_SHARE if usable_times(fold) is None else 0.0
 
         def fit_blend(columns: Columns, trees: int) -> Blend:
             errors = ratings - columns.predictions
-            # A random fold's newcomers are those with a single rating. Their level is not that of
-            # newcomers in use, so it is left to bmf.
             for segment in (NEW_ITEM, NEW_USER):
                 if (rows := segments == segment).any():
-                    errors[rows] -= errors[rows].mean()
-            return Blend.fit(columns.inputs, errors, trees, seed)
+                    errors[rows] -= (1 - level_share) * errors[rows].mean()
+            return Blend.fit(columns.inputs, errors, trees, fold.seed)
 
         untimed = _joined([part.untimed for part in held_out])
         blend, timed_blend = fit_blend(untimed, trees), None

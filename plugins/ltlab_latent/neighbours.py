@@ -141,11 +141,12 @@ class Recent(Stateful):
 
     def columns(self, users: Ints, times: Floats) -> Floats:
         """For each pair and radius, a count and each value's damped mean; all 0 without a time."""
-        parts = []
+        order = np.argsort(users)  # Searches in order are several times quicker.
+        users, times, parts = users[order], times[order], []
         for radius in self.radii:
             first = np.searchsorted(self.keys, sortable(users, times - radius), "left")
             last = np.searchsorted(self.keys, sortable(users, times + radius), "right")
             sums = self.totals[last] - self.totals[first]
             sums[:, 1:] /= sums[:, :1] + TIME_DAMPING
             parts.append(sums)
-        return np.hstack(parts)
+        return np.hstack(parts)[np.argsort(order)]

@@ -125,12 +125,11 @@ class Side(Block):
         )
         effects.tightness[:] = self._multipliers(FACTOR_SHAPE, len(deviations), squares)
 
-    def draw_reliability(self, rows: Rows, shape: float) -> None:
-        """Each owner's multiplier of its ratings' noise precision."""
-        old = self.reliability
-        squares = np.add.reduceat(rows.weights * rows.errors**2, self.effects.starts[:-1]) / old
+    def draw_reliability(self, squares: Floats, shape: float) -> Floats:
+        """Each owner's multiplier of its noise precision. Takes and returns its Σ weight·error²."""
+        squares = squares / self.reliability
         self.reliability = self._multipliers(shape, self.counts, squares)
-        rows.weights[:] *= np.repeat(self.reliability / old, self.counts)
+        return squares * self.reliability
 
     def _multipliers(self, shape: float, counts: Ints | int, squares: Floats) -> Floats:
         draws = self.rng.standard_gamma(shape + counts / 2, len(squares))
@@ -168,44 +167,41 @@ class Chain:
         self.raters, self.rated = users[by_item].astype(np.uint32), items[by_user].astype(np.uint32)
         errors = targets - row_products(self.users.values.T, users, self.items.values.T, items)
         self.precision = FIRST_NOISE_PRECISION
-        weights = np.full(len(errors), self.precision, np.float32)
-        self.rows = Rows(errors[by_item].astype(np.float32), weights, np.empty_like(weights))
+        self.rows = Rows(
+            errors[by_item].astype(np.float32), *np.empty((2, len(errors)), np.float32)
+        )
 
     def sweeps(self, count: int) -> Iterator[int]:
         """Draw every value once, `count` times."""
         for number in range(count):
             settled = number >= SETTLING_SWEEPS
-            self._sort_rows(self.to_users)
-            self._draw_side(self.users, self.items, self.rated, USER_NOISE_SHAPE, number)
+            self._draw_side(self.users, self.items, self.to_users, self.rated, number)
             for session in self.sessions:
                 session.sweep(self.rows, settled)
-            self._sort_rows(self.to_items)
-            self._draw_side(self.items, self.users, self.raters, ITEM_NOISE_SHAPE, number)
             if settled:
-                self._draw_precision()
+                self._draw_variances(self.users, USER_NOISE_SHAPE)
+            self._draw_side(self.items, self.users, self.to_items, self.raters, number)
+            if settled:
+                squares = self._draw_variances(self.items, ITEM_NOISE_SHAPE) / self.precision
+                self.precision = self.rng.gamma(1 + len(self.raters) / 2, 1 / (1 + squares / 2))
             yield number
 
-    def _sort_rows(self, order: Ints) -> None:
-        rows = self.rows
-        gibbs.gather(rows.errors, order, rows.slopes)
-        gibbs.gather(rows.weights, order, rows.errors)
-        self.rows = Rows(errors=rows.slopes, weights=rows.errors, slopes=rows.weights)
-
-    def _draw_side(
-        self, side: Side, other: Side, partners: Ints, noise_shape: float, number: int
-    ) -> None:
-        settled = number >= SETTLING_SWEEPS
+    def _draw_side(self, side: Side, other: Side, order: Ints, partners: Ints, number: int) -> None:
+        """Put the rows in the side's order, and draw its vectors."""
+        errors, weights, spare = self.rows
+        gibbs.gather(errors, order, spare)
+        own = np.float32(self.precision) * side.reliability
+        gibbs.fill_weights(side.effects.starts, own, other.reliability, partners, weights)
+        self.rows = Rows(errors=spare, weights=weights, slopes=errors)
         # Once near their posterior, half of the coordinates' weights are drawn in each sweep.
         regress = ((np.arange(len(side.values)) + number) % 2 == 0) | (number < EARLY_SWEEPS)
-        side.draw(self.rows, other.values, partners, regress, settled)
-        if settled:
-            side.draw_weight_precisions()
-        if settled and self.own_variances:
-            side.draw_tightness()
-            side.draw_reliability(self.rows, noise_shape)
+        side.draw(self.rows, other.values, partners, regress, number >= SETTLING_SWEEPS)
 
-    def _draw_precision(self) -> None:
-        rows, old = self.rows, self.precision
-        squares = float((rows.weights * rows.errors**2).sum()) / old
-        self.precision = self.rng.gamma(1 + len(rows.errors) / 2, 1 / (1 + squares / 2))
-        rows.weights[:] *= np.float32(self.precision / old)
+    def _draw_variances(self, side: Side, noise_shape: float) -> float:
+        """Returns Σ weight·error² under the new variances. The rows' weights are left stale."""
+        side.draw_weight_precisions()
+        squares = gibbs.squared_errors(side.effects.starts, self.rows)
+        if self.own_variances:
+            side.draw_tightness()
+            squares = side.draw_reliability(squares, noise_shape)
+        return float(squares.sum(dtype=float))
