@@ -47,7 +47,7 @@ TABLES: dict[str, tuple[str, dict[str, Any], list[Variant]]] = {
         "hybrid",
         RATINGS_ALONE,
         [
-            Variant("no grouped models", {"hybrid.learners": ()}),
+            Variant("no grouped model", {"hybrid.learners": ()}),
             Variant("no centred cf", {"hybrid.centred": False}),
             Variant("no neighbours", {"hybrid.neighbours": False}),
             Variant("no habits", {"hybrid.habits": False}),

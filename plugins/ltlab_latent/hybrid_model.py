@@ -12,8 +12,10 @@ from ltlab_latent.inputs import Columns, Inputs
 from ltlab_latent.newcomers import NEW_ITEM, NEW_USER, SEGMENTS, Shrinkage
 from ltlab_latent.sessions import times_of, usable_times
 
-CORRECTION_SHARE = 0.85
+CORRECTION_SHARE = 0.9
 """The final `bmf` has more ratings and sweeps than the inner ones, so it leaves less to correct."""
+HALF_TRUST_ROWS = 10_000
+"""A correction learnt from this many ratings is about half noise, and is halved."""
 FEWEST_SEGMENT_ROWS = 100
 """A segment with fewer held-out ratings is not corrected, since the blend would extrapolate."""
 UNTIMED_LEVEL_SHARE = 0.5
@@ -80,7 +82,8 @@ class HybridModel(Stateful):
             corrected = predictions + blend.correction(untimed.inputs)
             timed_blend = fit_blend(Columns(corrected, columns), trees=0)
         enough = np.bincount(segments, minlength=len(SEGMENTS)) >= FEWEST_SEGMENT_ROWS
-        return cls(inputs, shrinkage, CORRECTION_SHARE * enough, blend, timed_blend)
+        share = CORRECTION_SHARE * len(ratings) / (len(ratings) + HALF_TRUST_ROWS)
+        return cls(inputs, shrinkage, share * enough, blend, timed_blend)
 
     def predict(self, pairs: Pairs) -> Floats:
         bmf, inputs = self.inputs.untimed(pairs)

@@ -1,11 +1,12 @@
 """The input columns from which `hybrid` learns to correct `bmf`."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from ltlab.plugin import Floats, Fold, Pairs, Pipeline, Stateful
+from ltlab.plugin import Floats, Fold, Ints, Pairs, Pipeline, Stateful
 from ltlab_latent.bmf import Sample
 from ltlab_latent.neighbours import Recent, Similar
 from ltlab_latent.posterior import Posterior
@@ -51,14 +52,18 @@ class Inputs(Stateful):
         timed: bool,
     ) -> "Inputs":
         biases = fold.biases
+        residuals = fold.ratings - biases.predict(fold.pairs)
         levels = np.empty((fold.n_users, 0))
         by_user, by_item = [np.log1p(fold.activity)], [np.log1p(fold.popularity)]
         if habits:
             levels, shapes = _habits(fold, bmf.residuals)
             by_user += [shapes, biases.user_bias, fold.variables.by_user[: fold.n_users]]
-            by_item += [biases.item_bias, fold.variables.by_item[: fold.n_items]]
+            by_item += [
+                *_reception(fold, residuals, bmf.residuals),
+                biases.item_bias,
+                fold.variables.by_item[: fold.n_items],
+            ]
         similar = recent = None
-        residuals = fold.ratings - biases.predict(fold.pairs)
         if neighbours:
             similar = Similar.of(fold, np.column_stack((bmf.residuals, residuals)))
         if timed:
@@ -91,13 +96,23 @@ def _table(parts: list[Floats]) -> Floats:
     return np.hstack([part if part.ndim > 1 else part[:, None] for part in parts], dtype=np.float32)
 
 
+def _shrunk_means(codes: Ints, counts: Ints, values: Floats, pseudo: float = 1.0) -> Floats:
+    return (np.bincount(codes, values, len(counts)) + pseudo * values.mean()) / (counts + pseudo)
+
+
+def _reception(fold: Fold, errors: Floats, residuals: Floats) -> list[Floats]:
+    """By item: the spread and skew of the bias model's `errors`, and what its raters are like."""
+    mean = partial(_shrunk_means, fold.items.astype(np.intp), fold.popularity, pseudo=2.0)
+    raters = fold.biases.user_bias[fold.users], np.log1p(fold.activity)[fold.users]
+    terms = errors**2 * errors, residuals, *raters, fold.ratings >= fold.scale[1]
+    return [np.sqrt(mean(errors**2)), *map(mean, terms)]
+
+
 def _habits(fold: Fold, residuals: Floats) -> tuple[Floats, Floats]:
     """By user: mean, lowest and highest rating; and spread, skew, mean residual and histogram."""
     users, ratings = fold.users.astype(np.intp), fold.ratings
 
-    def mean(values: Floats, pseudo: float = 1.0) -> Floats:
-        sums = np.bincount(users, values, fold.n_users)
-        return (sums + pseudo * values.mean()) / (fold.activity + pseudo)
+    mean = partial(_shrunk_means, users, fold.activity)
 
     usual = mean(ratings, 1e-3)
     lowest, highest = usual.copy(), usual.copy()
