@@ -46,3 +46,9 @@ def interval(low: float | None, high: float | None) -> str:
 
 def difference(test: "Comparison") -> str:
     return f"{test.difference:+.4f} (95% {interval(test.low, test.high)}, p {p_value(test.p)})"
+
+
+def inert(value: Any) -> Any:
+    """A cell for a CSV file. Text that a spreadsheet would run as a formula gets an apostrophe."""
+    is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{value}" if is_formula else value

@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from http.client import HTTPConnection
 from pathlib import Path
-from urllib.parse import urlencode
 
 import psutil
 
@@ -21,7 +20,7 @@ from ltlab.store import Record, Store
 from ltlab.store.setup import Servers
 from ltlab.tracking.databases import sqlite_url
 from ltlab.tracking.servers import url_of, with_driver
-from ltlab.tracking.view import view_name
+from ltlab.tracking.view import view_address
 
 HOST = "127.0.0.1"
 USUAL_PORT = 5000
@@ -89,8 +88,7 @@ def _catch_up(store: Store, records: list[Record]) -> None:
 def runs_link(address: str, record: Record) -> str:
     if (experiment := record.mirror_ids().get("experiment_id")) is None:
         return address
-    view = {"workflowType": "machine_learning", "viewStateShareKey": view_name(record)}
-    return f"{address.rstrip('/')}/#/experiments/{experiment}/runs?{urlencode(view)}"
+    return f"{address.rstrip('/')}/{view_address(record, experiment)}"
 
 
 def _free_port(wanted: int | None) -> int:

@@ -4,11 +4,10 @@ import csv
 import io
 from collections.abc import Sequence
 from itertools import zip_longest
-from typing import Any
 
 from ltlab.report.blocks import Table
+from ltlab.wording import inert
 
-FORMULA_STARTS = ("=", "+", "-", "@")
 ROWS_A_PAGE = 25
 WIDEST_TEXT = 36
 """A column with longer text than this is wrapped."""
@@ -36,7 +35,7 @@ LATEX = str.maketrans(
 def to_csv(table: Table) -> str:
     """Numbers in full. Text that a spreadsheet would run as a formula gets an apostrophe."""
     text = io.StringIO()
-    csv.writer(text).writerows(map(_inert, row) for row in [table.columns, *table.rows])
+    csv.writer(text).writerows(map(inert, row) for row in [table.columns, *table.rows])
     return text.getvalue()
 
 
@@ -62,11 +61,6 @@ def to_latex(table: Table) -> str:
         lines += [*body[first : first + ROWS_A_PAGE], r"\bottomrule", r"\end{tabular}}"]
         lines += [r"\end{table}", *[r"\clearpage"] * (len(body) > ROWS_A_PAGE)]
     return "\n".join([*lines, ""])
-
-
-def _inert(value: Any) -> Any:
-    is_formula = isinstance(value, str) and value.lstrip().startswith(FORMULA_STARTS)
-    return f"'{value}" if is_formula else value
 
 
 def _latex_row(texts: list[str], numeric: Sequence[bool] = ()) -> str:

@@ -83,7 +83,7 @@ class Report:
         sections = {title: list(section(study)) for title, section in chosen.items()}
         finished, round_ = len(study.ranked), f"Round {record.round}. " * (record.round > 1)
         about = [
-            *(without_folders(note, record) for note in record.setup.without_users().notes),
+            *(without_folders(note, record) for note in record.setup.notes),
             f"{round_}{finished:,} of {len(study.trials):,} trials finished; each tried one "
             f"candidate model. Started {record.setup.created[:10]}.",
         ]

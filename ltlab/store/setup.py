@@ -60,11 +60,6 @@ class Setup:
         """How the data was read and split."""
         return [*self.data.notes, self.protocol.in_words()]
 
-    def without_users(self) -> "Setup":
-        """Without the note that shows a row of the data."""
-        notes = [note for note in self.data.notes if not note.startswith("For example:")]
-        return replace(self, data=replace(self.data, notes=notes))
-
 
 @dataclass(frozen=True)
 class State:

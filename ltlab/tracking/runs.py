@@ -15,15 +15,27 @@ from urllib.request import url2pathname
 
 from ltlab.drafts import copy_files, draft_folder
 from ltlab.errors import LtlabError
+from ltlab.secrets import redact, without_credentials
 from ltlab.store import Record, Trial
+from ltlab.store.outcome import Outcome
 from ltlab.store.setup import Servers
+from ltlab.study.answer import Answer
 from ltlab.tracking.client import Client
-from ltlab.tracking.contents import CHOICES, Contents, run_name, summary_contents, trial_contents
+from ltlab.tracking.contents import (
+    CHOICES,
+    Contents,
+    dataset_of,
+    marks_of,
+    model_name,
+    run_name,
+    summary_contents,
+    trial_contents,
+)
 from ltlab.tracking.library import mlflow
+from ltlab.tracking.note import model_note, note_of
 from ltlab.tracking.view import view_tag
 
 NOTE = "mlflow.note.content"
-REPORT_LINK = "[Open the report]"
 PAGE = "report.html"
 SUMMARY = "summary"
 PAGE_WITHOUT_USERS = "report-without-users.html"
@@ -65,13 +77,19 @@ class Tracker:
                 self._catch_up_summary(record)
             if record.outcome:
                 self._catch_up_model(record, record.trial(record.outcome.practical_best))
+                self._name_runs(record, record.outcome)
         if concluded := [record for record in rounds if record.outcome]:
             self._tag_choices(concluded[-1])
+            self._write_note(concluded[-1])
 
     def add(self, record: Record, trial: Trial) -> str:
         """Log a trial, and return its run's id."""
         run = self._run(record, str(trial.number), run_name(trial), trial.started).info
         self._write(run, trial_contents(record, trial, self._with_users), trial.ended)
+        entities = mlflow.entities
+        context = [entities.InputTag("mlflow.data.context", "training")]
+        dataset = entities.DatasetInput(entities.Dataset(**dataset_of(record)), context)
+        self._api.log_inputs(run.run_id, [dataset])
         self._api.set_terminated(run.run_id, trial.status.upper(), int(trial.ended * 1000))
         record.links.add({f"run.{trial.number}": run.run_id})
         return run.run_id
@@ -81,9 +99,20 @@ class Tracker:
         if not self._with_users:
             return None
         run_id = self._runs[str(record.round), str(trial.number)].info.run_id
-        model = self._model_of(run_id) or self._api.create_logged_model(self._id, "model", run_id)
+        name = model_name(record, trial)
+        model = self._model_of(record, trial, run_id) or self._api.create_logged_model(
+            self._id, name, run_id, params={"candidate": trial.label}
+        )
         if not _is_whole(model):  # One that is may be registered and in use.
             self._client.upload(folder, model.artifact_location)
+            self._describe(model)
+            outputs = self._api.get_run(run_id).outputs
+            if not (
+                outputs and any(one.model_id == model.model_id for one in outputs.model_outputs)
+            ):
+                self._api.log_outputs(
+                    run_id, [mlflow.entities.LoggedModelOutput(model.model_id, 0)]
+                )
             self._api.finalize_logged_model(model.model_id, "READY")
         return f"models:/{model.model_id}"
 
@@ -138,7 +167,7 @@ class Tracker:
 
     def _catch_up_summary(self, record: Record) -> None:
         run = self._run(record, SUMMARY, SUMMARY, time.time())
-        contents = summary_contents(record, self._with_users)
+        contents = summary_contents(record)
         done = {} if _is_lost(run.info.artifact_uri) else run.data.tags
         if done.get("ltlab.outcome") != (digest := _digest(repr(contents).encode())):
             self._write(run.info, contents, time.time())
@@ -152,7 +181,6 @@ class Tracker:
                 self._api.set_tag(run.info.run_id, "ltlab.report", digest)
 
     def _add_report(self, record: Record, run: Any) -> None:
-        """The summary run has no score and so comes last; the experiment's note links to it."""
         with draft_folder(self._record.home.root) as folder:
             copy_files(record.folder / "report", folder)
             if (anonymous := folder / PAGE_WITHOUT_USERS).exists():
@@ -160,24 +188,42 @@ class Tracker:
                     shutil.copyfile(anonymous, folder / PAGE)
                 anonymous.unlink()
             self._client.upload(folder, run.artifact_uri)
-        link = f"{REPORT_LINK}(#/experiments/{self._id}/runs/{run.run_id}/artifacts/{PAGE})"
-        note = self._api.get_experiment(self._id).tags.get(NOTE, "")
-        own = [line for line in note.splitlines() if not line.startswith(REPORT_LINK)]
-        self._api.set_experiment_tag(self._id, NOTE, "\n".join([link, *own]))
 
     def _catch_up_model(self, record: Record, trial: Trial) -> None:
-        model, uri = self._model_of(trial.run_id), None
+        model, uri = self._model_of(record, trial, trial.run_id), None
         if model and _is_whole(model):
             uri = f"models:/{model.model_id}"
+            self._describe(model)
         elif self._with_users:
             with draft_folder(self._record.home.root) as folder:
                 if self._write_model(record, trial, folder):
                     uri = self.add_model(record, trial, folder)
         _link(record, model_uri=uri)
 
-    def _model_of(self, run_id: str | None) -> Any:
+    def _model_of(self, record: Record, trial: Trial, run_id: str | None) -> Any:
+        names = model_name(record, trial), "model"  # The second is format 1's.
         models = self._client.models(self._id)
-        return next((m for m in models if (m.source_run_id, m.name) == (run_id, "model")), None)
+        return next((m for m in models if m.source_run_id == run_id and m.name in names), None)
+
+    def _describe(self, model: Any) -> None:
+        """Written again after a move, as it holds the store's address."""
+        address = redact(without_credentials(self._api.tracking_uri))
+        if model.tags.get(NOTE) != (note := model_note(address, model.model_id)):
+            self._api.set_logged_model_tags(model.model_id, {NOTE: note})
+
+    def _name_runs(self, record: Record, outcome: Outcome) -> None:
+        """A name that the user gave a run in MLflow stays."""
+        marks = marks_of(trials := record.trials(), outcome)
+        for trial in trials:
+            run = self._runs[str(record.round), str(trial.number)].info
+            name = run_name(trial, marks.get(trial.number, ()))
+            if run.run_name != name and run.run_name.startswith(f"{trial.number}: "):
+                self._api.update_run(run.run_id, name=name)
+
+    def _write_note(self, record: Record) -> None:
+        answer, present = Answer.of(record), self._experiment.tags.get(NOTE, "")
+        if answer and (note := note_of(answer, record.mirror_ids(), present)) != present:
+            self._api.set_experiment_tag(self._id, NOTE, note)
 
     def _tag_choices(self, record: Record) -> None:
         for choice in CHOICES:
@@ -192,7 +238,7 @@ class Tracker:
     def _run(self, record: Record, which: str, name: str, started: float) -> Any:
         if (key := (str(record.round), which)) not in self._runs:
             tags = {"ltlab.round": key[0], "ltlab.trial": which}
-            self._runs[key] = self._api.create_run(self._id, int(started * 1000), tags, name[:250])
+            self._runs[key] = self._api.create_run(self._id, int(started * 1000), tags, name)
         return self._runs[key]
 
     def _write(self, run: Any, contents: Contents, moment: float) -> None:
