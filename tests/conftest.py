@@ -84,11 +84,11 @@ def finished_study(small, store):
 
 
 @pytest.fixture(scope="session")
-def ranking_study(store):
+def ranking_study(small, store):
     """Shared, as `finished_study` is."""
-    settings = {"task": "ranking", "learner": "itemknn", "trials": 10, "folds": 2, "jobs": 1}
-    data = synthetic(ratings=8_000, users=160, items=200, seed=1)
-    return ltlab.create_study("ranking", data, split="kfold", store=store, **settings)
+    settings = {"task": "ranking", "learner": "itemknn", "strategy": "ei,ct", "jobs": 1}
+    grid = {"sampler": "grid", "search": {"ct.alpha": [5, 20], "lists.exponent": [0, 0.3]}}
+    return ltlab.create_study("ranking", small, **grid, store=store, **settings)
 
 
 @pytest.fixture

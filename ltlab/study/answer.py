@@ -9,7 +9,7 @@ from typing import Any
 from ltlab.store import Record, Trial
 from ltlab.store.outcome import Outcome, Standings
 from ltlab.store.trial import searched, yardstick_of
-from ltlab.study.gains import Gain, gains
+from ltlab.study.gains import Gain, gain_name, gains
 from ltlab.tasks.glossary import WORDS, measure_meaning
 from ltlab.tasks.measures import measures_of
 
@@ -115,8 +115,17 @@ class Answer:
         else:
             on = f"{protocol.search_in_words}, which flatter the winner. No holdout confirms this."
         meanings = dict.fromkeys(map(measure_meaning, self._quoted))
+        own = self.standings.scored("practical_best")
+        start = "Measured"
+        if own and not self.gains:  # No table of gains shows its scores.
+            scores = (
+                gain_name(one) + f" {own.metrics[one]:.4f}"
+                for one in self._quoted
+                if one in own.metrics
+            )
+            start = f"It scores {' and '.join(scores)}"
         return (
-            f"Measured on {on} {' '.join(meanings)} The baseline {self.words.baseline}. The tail "
+            f"{start} on {on} {' '.join(meanings)} The baseline {self.words.baseline}. The tail "
             f"is the items with at most {self.record.setup.tail_limit:,} {rows}."
         )
 

@@ -16,12 +16,8 @@ class Gain:
     maximise: bool
 
     @property
-    def in_tail(self) -> bool:
-        return self.measure.startswith("tail.")
-
-    @property
     def name(self) -> str:
-        return f"{'tail ' * self.in_tail}{measure_name(self.measure)}"
+        return gain_name(self.measure)
 
     @property
     def better(self) -> bool:
@@ -56,6 +52,10 @@ class Gain:
             return f"{difference:+z.4f}"
         share = difference / self.theirs
         return f"{share:+z.{2 if abs(self.test.difference) < 0.005 * self.theirs else 1}%}"
+
+
+def gain_name(measure: str) -> str:
+    return f"{'tail ' * measure.startswith('tail.')}{measure_name(measure)}"
 
 
 def gains(

@@ -45,9 +45,9 @@ def note_of(answer: Answer, ids: Mapping[str, str | None], present: str) -> str:
 
 def model_note(tracking_uri: str, model_id: str) -> str:
     return (
-        f"```python\nimport mlflow\n\nmlflow.set_tracking_uri({tracking_uri!r})\n"
+        f"```python\nimport mlflow\nimport pandas as pd\n\nmlflow.set_tracking_uri({tracking_uri!r})\n"
         f"model = mlflow.pyfunc.load_model('models:/{model_id}')\n"
-        "print(model.predict({'user': ['a user id']}))\n```"
+        "print(model.predict(pd.DataFrame({'user': ['a user id']})))\n```"
     )
 
 

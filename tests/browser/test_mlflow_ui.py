@@ -83,9 +83,10 @@ def test_the_charts_compare_strategies_and_plot_alpha(runs, finished_study):
 
 
 def test_the_notes_link_brings_the_columns_back_and_overriding_keeps_them(runs):
+    with runs.context.expect_page() as opened:
+        runs.get_by_role("link", name="columns and charts").click()
+    runs = opened.value
     column = runs.locator('.ag-cell[col-id="metrics.`score`"]').first
-    runs.reload()
-    runs.get_by_role("link", name="columns and charts").click()
     column.wait_for()
     runs.get_by_role("button", name="Override saved view").click()
     runs.reload()
