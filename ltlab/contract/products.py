@@ -35,13 +35,16 @@ def largest_products(
     Only the `partners` largest entries of each row of `right` take part.
     """
     right = _trimmed(sparse.csr_array(right), partners, hashes)
-    count = min(count, right.shape[1])
-    lengths, columns, values = _largest_products(
-        *_arrays(sparse.csr_array(left)), *_arrays(right), count, hashes
-    )
-    kept = np.arange(count) < lengths[:, None]
-    starts = starts_of(lengths).astype(np.int32)
-    return sparse.csr_array((values[kept], columns[kept], starts), (len(lengths), right.shape[1]))
+    by_rank = np.argsort(hashes)[::-1].astype(np.int32)
+    ranks = np.argsort(by_rank).astype(np.uint64)
+    keys = np.zeros((left.shape[0], min(count, right.shape[1])), np.uint64)
+    _largest_products(*_arrays(sparse.csr_array(left)), *_arrays(right), ranks, keys)
+    keys.sort(axis=1)
+    starts = starts_of(np.count_nonzero(keys, axis=1)).astype(np.int32)
+    keys = keys[:, ::-1][keys[:, ::-1] > 0]
+    values = (keys >> np.uint64(32)).astype(np.uint32).view(np.float32)
+    entries = values, by_rank[keys.astype(np.uint32)], starts
+    return sparse.csr_array(entries, (left.shape[0], right.shape[1]))
 
 
 def leading_directions(matrix: sparse.csr_array, count: int, seed: int, rounds: int = 4) -> Floats:
@@ -115,14 +118,16 @@ def _largest_products(
     right_starts: Ints,
     right_columns: Ints,
     right_values: Floats,
-    count: int,
-    hashes: Hashes,
-) -> tuple[Ints, Ints, Floats]:
-    rows = len(left_starts) - 1
-    lengths = np.zeros(rows, np.int64)
-    columns, values = np.empty((rows, count), np.int32), np.empty((rows, count), np.float32)
-    sums, touched = np.zeros(len(hashes), np.float32), np.empty(len(hashes) + 1, np.uint32)
-    for row in range(rows):
+    ranks: Hashes,
+    keys: Hashes,
+) -> None:
+    """Fill each row of `keys`, which start as 0, in no set order.
+
+    A key is an entry's bits followed by its column's rank, so keys sort as positive entries do.
+    """
+    sums, touched = np.zeros(len(ranks), np.float32), np.empty(len(ranks) + 1, np.uint32)
+    bits = sums.view(np.uint32)
+    for row in range(len(keys)):
         found = 0
         for entry in range(left_starts[row], left_starts[row + 1]):
             middle, weight = left_columns[entry], left_values[entry]
@@ -131,51 +136,22 @@ def _largest_products(
                 touched[found] = column
                 found += (sums[column] == 0) & (term > 0)
                 sums[column] += max(term, np.float32(0))
-        best, size = columns[row], 0
+        heap = keys[row]
         for column in touched[:found]:
-            if column == row:
-                continue
-            if size < count:
-                best[size] = column
-                size += 1
-                _rise(best, size - 1, sums, hashes)
-            elif _is_worse(best[0], np.int32(column), sums, hashes):
-                best[0] = column
-                _sink(best, size, sums, hashes)
-        for last in range(size - 1, -1, -1):
-            best[0], best[last] = best[last], best[0]
-            values[row, last] = sums[best[last]]
-            _sink(best, last, sums, hashes)
-        lengths[row] = size
-        for column in touched[:found]:
+            key = np.uint64(bits[column]) << np.uint64(32) | ranks[column]
             sums[column] = 0
-    return lengths, columns, values
+            if key > heap[0] and column != row:
+                _replace_least(heap, key)
 
 
 @kernel
-def _is_worse(one: Index, other: Index, sums: Floats, hashes: Hashes) -> bool:
-    return sums[one] < sums[other] or (sums[one] == sums[other] and hashes[one] > hashes[other])
-
-
-@kernel
-def _sink(heap: Ints, size: int, sums: Floats, hashes: Hashes) -> None:
-    """Restore the heap after its top was replaced."""
-    place, column = 0, heap[0]
-    while 2 * place + 1 < size:
-        left, right = 2 * place + 1, min(2 * place + 2, size - 1)
-        child = right if _is_worse(heap[right], heap[left], sums, hashes) else left
-        if not _is_worse(heap[child], column, sums, hashes):
+def _replace_least(heap: Hashes, key: Index) -> None:
+    place = 0
+    while 2 * place + 1 < len(heap):
+        left, right = 2 * place + 1, min(2 * place + 2, len(heap) - 1)
+        child = right if heap[right] < heap[left] else left
+        if heap[child] >= key:
             break
         heap[place] = heap[child]
         place = child
-    heap[place] = column
-
-
-@kernel
-def _rise(heap: Ints, place: int, sums: Floats, hashes: Hashes) -> None:
-    """Restore a heap that has the worst column on top, after one was put at `place`."""
-    column = heap[place]
-    while place > 0 and _is_worse(column, heap[(place - 1) // 2], sums, hashes):
-        heap[place] = heap[(place - 1) // 2]
-        place = (place - 1) // 2
-    heap[place] = column
+    heap[place] = key

@@ -122,6 +122,8 @@ def _draft(
         plan = warm_start(plan, earlier, budget, registry)
     elif plan.sampler == "grid":
         budget = min(budget, plan.default_budget)
+    else:
+        budget = config.trials or task.default_trials(evaluator.splits) or budget
     packages = {registry.packages.get(owner.name, "ltlab") for owner in planner.owners}
     study_id = earlier.setup.id if earlier else uuid4().hex
     descriptions = {owner.name: owner.description() for owner in planner.owners}

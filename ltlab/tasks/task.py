@@ -167,6 +167,10 @@ class Task(ABC):
         """Values for the settings that a study leaves as None."""
         return {}
 
+    def default_trials(self, splits: Splits) -> int | None:
+        """A sampled study's budget, where the data calls for another than the usual."""
+        return None
+
     def shared_work(self, candidate: Candidate, registry: Registry) -> object:
         """Equal for candidates that are quicker to test together."""
         return candidate.key(registry)

@@ -47,10 +47,10 @@ class Mixture(Stateful):
             total = self.scorers[0].scores(histories)
             total += self.popular
             return total
-        total = np.empty(histories.shape, np.float32, order="F")
-        total[:] = self.popular
+        total = np.broadcast_to(self.popular, histories.shape)
         for scorer, weight in zip(self.scorers, self.weights, strict=True):
-            total += np.float32(weight) * scorer.scores(histories)
+            part = np.multiply(scorer.scores(histories), weight, dtype=np.float32, order="F")
+            total = np.add(part, total, out=part)
         return total
 
     def state(self) -> State:

@@ -22,9 +22,10 @@ from ltlab.plugin import (
 )
 from ltlab_ranking.scaling import power, scaled
 
-MOST_PRODUCTS = 3_000_000_000
+MOST_PRODUCTS = 2_000_000_000
 """Beyond about this much work, a busy user links each item to only some of their others."""
-BYTES_PER_WEIGHT = 20
+MOST_WEIGHTS = 10_000_000
+BYTES_PER_WEIGHT = 32
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,10 @@ class Neighbourhoods(Stateful):
 
 class _Neighbours(Ranker):
     neighbours: int = param(
-        200, "The neighbours kept for each item", ge=1, search=Choice((50, 200, 500))
+        0,
+        "The neighbours kept for each item; 0 for 200, or fewer in a very large catalogue",
+        ge=0,
+        search=Choice((0, 50, 500)),
     )
 
     @abstractmethod
@@ -59,7 +63,7 @@ class _Neighbours(Ranker):
         by_popularity = np.lexsort((fold.item_hashes, -fold.popularity))
         ranks = np.argsort(by_popularity).astype(np.uint64)
         right = _at_most(scaled(matrix, columns=targets), ranks, _partners(fold))
-        found = largest_products(left, right, self.neighbours, fold.item_hashes, fold.n_items)
+        found = largest_products(left, right, self._kept(fold), fold.item_hashes, fold.n_items)
         return Neighbourhoods(found)
 
     def restore(self, state: State, registry: Components) -> Neighbourhoods:
@@ -69,7 +73,11 @@ class _Neighbours(Ranker):
         return 4.0 * float(fold.activity @ np.minimum(fold.activity, _partners(fold)))
 
     def memory(self, fold: Fold) -> float:
-        return float(BYTES_PER_WEIGHT * fold.n_items * min(self.neighbours, fold.n_items))
+        return float(BYTES_PER_WEIGHT * fold.n_items * min(self._kept(fold), fold.n_items))
+
+    def _kept(self, fold: Fold) -> int:
+        items = np.count_nonzero(fold.popularity)
+        return self.neighbours or int(np.clip(MOST_WEIGHTS // items, 20, 200))
 
 
 class ItemNeighbours(_Neighbours):

@@ -74,7 +74,7 @@ class Pool:
         if days:
             views[lives[-2]] = item_weights(fold, Advice(trend=0.75, trend_days=days / 50))
         counts = [popularity(fold, life) for life in {days / 300, days / 30}]
-        size = max(BLOCK_CELLS // fold.n_items // 64, 1) * 64
+        size = max(BLOCK_CELLS // fold.n_items // 64 * 64, 64 if len(lives) == 1 else 32)
         rows, items, tops, gathered = [], [], [], []
         for first in range(0, len(users), size):
             histories = Histories.of(fold)[users[first : first + size]]

@@ -1,7 +1,8 @@
 """Fitting a recommender to a fold, with the ranker's work shared between list settings."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -13,14 +14,16 @@ from ltlab.contract.grouping import NO_GROUP, Strategy
 from ltlab.contract.ranker import Ranker, Scorer
 from ltlab.engine.lists.borrowing import Lenders
 from ltlab.engine.lists.histories import Histories
-from ltlab.engine.lists.recommender import Recommender
-from ltlab.engine.lists.selection import TILE, Tiles, TopLists
+from ltlab.engine.lists.recommender import Memo, Recommender
+from ltlab.engine.lists.selection import TILE, TopLists
 from ltlab.engine.lists.settings import Lists
 from ltlab.engine.lists.weights import for_newcomers, item_weights
 from ltlab.engine.memory import require_memory
 from ltlab.machine import one_thread
 
 MOST_REMEMBERED_SCORES = 2**25
+PASSING_BYTES = 3 * 2**27
+"""Room for one block of scores, and for what two groupings lend from it."""
 
 
 def fit_ranker(fold: Fold, ranker: Ranker, keep: bool = True) -> Scorer:
@@ -77,12 +80,13 @@ def training_lists(
     size = max(MOST_REMEMBERED_SCORES // folds[0].n_items // TILE, 1) * TILE
     parts: list[list[TopLists]] = [[] for _ in folds]
     for first in range(0, len(users), size):
-        some, passing = users[first : first + size], Cache(2**40)
+        some, passing = users[first : first + size], Cache(PASSING_BYTES)
         for fold, recommender, found in zip(folds, recommenders, parts, strict=True):
             remember = fold.for_component(training_lists).cached
             key = recommender.ranker, recommender.history_days, fold.times is None, some.tobytes()
-            memo = partial(_memo, remember if len(users) <= size else passing.get, key)
-            found.append(recommender.lists(Histories.of(fold)[some], count, memo=memo))
+            for_scores = remember if len(users) <= size else passing.get
+            memos = partial(_keyed, for_scores, key), partial(_keyed, passing.get, key)
+            found.append(recommender.lists(Histories.of(fold)[some], count, memos=memos))
     nobody = Histories(np.zeros(2, np.int64), np.zeros(0, np.int32), None)
     return [
         TopLists(*map(np.concatenate, zip(*found, recommender.lists(nobody, count), strict=True)))
@@ -95,10 +99,8 @@ def as_ranked(fold: Fold, lists: Lists) -> Fold:
     return fold.plain() if lists.times else fold.plain().without_times()
 
 
-def _memo(
-    remember: Callable[..., Tiles], key: object, first: int, score: Callable[[], Tiles]
-) -> Tiles:
-    return remember((key, first), score)
+def _keyed(remember: Memo, prefix: Hashable, key: Hashable, compute: Callable[[], Any]) -> Any:
+    return remember((prefix, key), compute)
 
 
 def _described(fold: Fold) -> Bools:

@@ -1,8 +1,9 @@
 """A fitted ranker with its borrowing and weights: all that lists need, without the fold."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -22,8 +23,12 @@ BLOCK_CELLS = 2**23
 """About how many scores a ranker is asked for at once."""
 SIMILARITY_SHRINKAGE = 10
 
-Memo = Callable[[int, Callable[[], Tiles]], Tiles]
-"""Given a block's first row and a way to score it, its tiles."""
+Memo = Callable[[Hashable, Callable[[], Any]], Any]
+"""Given a key and a way to compute its value, the value."""
+
+
+def _afresh(key: Hashable, compute: Callable[[], Any]) -> Any:
+    return compute()
 
 
 @dataclass(frozen=True)
@@ -75,17 +80,21 @@ class Recommender(Stateful):
         histories: Histories,
         count: int,
         eligible: Bools | None = None,
-        memo: Memo = lambda first, score: score(),
+        memos: tuple[Memo, Memo] = (_afresh, _afresh),
     ) -> TopLists:
-        """The `count` best items for each history, among the `eligible` if that mask is given."""
+        """The `count` best items for each history, among the `eligible` if that mask is given.
+
+        `memos` may remember the ranker's scores for these histories, and the groups' sums of them.
+        """
         matrix = histories.matrix(self.n_items, self.history_days)
         left_out = sparse.csr_array(matrix.shape) if self.keeps_seen else matrix
         found = self._best(
-            lambda rows: memo(rows.start, lambda: as_tiles(self._ranked(matrix[rows]))),
+            lambda rows: memos[0](rows.start, lambda: as_tiles(self._ranked(matrix[rows]))),
             left_out,
             self.weights,
             count,
             eligible,
+            memos[1],
         )
         if self.newcomers is not None and (empty := np.diff(histories.starts) == 0).any():
             items = (
@@ -169,6 +178,7 @@ class Recommender(Stateful):
         weights: Floats,
         count: int,
         eligible: Bools | None,
+        memo: Memo = _afresh,
     ) -> TopLists:
         lenders, candidates = self.lenders, self.candidates
         if eligible is not None:
@@ -181,7 +191,7 @@ class Recommender(Stateful):
                 last = first + tile.shape[1]
                 select(
                     tile,
-                    dense_product(lenders.members, tile),
+                    memo((lenders, first), partial(dense_product, lenders.members, tile)),
                     lenders.serving,
                     own_weights,
                     lent_weights,

@@ -24,9 +24,11 @@ from ltlab.tasks.ranking.rules import RankingJudge
 from ltlab.tasks.ranking.targets import Targets
 from ltlab.tasks.task import Task
 
-SEARCHED_SCORES = 400_000_000
+SEARCHED_SCORES = 250_000_000
 """About how many scores a trial may need, which sets the number of users in a search."""
-FEWEST_USERS, MOST_USERS = 1_200, 8_000
+FEWEST_USERS, MOST_USERS = 1_500, 8_000
+FEWER_TRIALS = 40
+"""For a catalogue in which even the fewest users need more scores than that."""
 
 
 class RankingTask(Task):
@@ -50,6 +52,9 @@ class RankingTask(Task):
     def study_defaults(self, splits: Splits) -> dict[str, Any]:
         users = int(np.clip(SEARCHED_SCORES // splits.profile.items, FEWEST_USERS, MOST_USERS))
         return {"search_users": ceil(users / len(splits.search))}
+
+    def default_trials(self, splits: Splits) -> int | None:
+        return FEWER_TRIALS if FEWEST_USERS * splits.profile.items > SEARCHED_SCORES else None
 
     def yardstick(self, registry: Registry, fixed: Mapping[str, Any]) -> Candidate:
         """No setting of the lists changes it, but whether times may be used."""
