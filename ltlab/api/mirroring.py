@@ -16,7 +16,7 @@ def open_mirrors(record: Record, registry: Registry, given: Servers, may_fit: bo
     """If `may_fit`, a model that MLflow and the study both lack is fitted again."""
 
     def model(record: Record, trial: Trial, folder: Path) -> bool:
-        if may_fit:
+        if may_fit and not record.config.benchmark:
             keep_model(record, trial, registry)
         return write_model(record, trial, registry, folder)
 

@@ -9,14 +9,15 @@ from typing import TYPE_CHECKING, Any
 from ltlab.api.models import keep_model
 from ltlab.errors import LtlabError, StoreFailure
 from ltlab.machine import job_count
-from ltlab.store import Record
+from ltlab.store import Record, Store
 from ltlab.store.files import discard
 from ltlab.store.setup import Servers
 from ltlab.tasks.evaluator import Evaluator
-from ltlab.workers.pool import LocalWorkers, Workers
+from ltlab.workers.pool import LocalWorkers, SharedWorkers, Workers
 from ltlab.workers.worker import worker_bytes
 
 if TYPE_CHECKING:
+    from ltlab.study.rounds import Draft
     from ltlab.study.runner import Progress
 
 
@@ -31,6 +32,8 @@ class Resources:
     tracking_uri: str | None = None
     optuna_storage: str | None = None
     upload_model: bool = False
+    shared: SharedWorkers | None = None
+    """Workers that outlive the study."""
     progress: Callable[["Progress"], None] = lambda progress: None
     started: float = field(default_factory=time.monotonic)
 
@@ -47,6 +50,17 @@ class Resources:
     @property
     def servers(self) -> Servers:
         return Servers(self.tracking_uri, self.optuna_storage, self.upload_model)
+
+
+def start_study(name: str, draft: "Draft", store: Store, resources: Resources) -> Record:
+    """Store a first round, and bring it to its end."""
+    from ltlab.tracking.servers import or_environment
+
+    with store.claim(name):
+        store.require_free(name)
+        record = draft.store(store, name, or_environment(resources.servers, store))
+        run_round(record, draft.evaluator, resources, is_new=True)
+    return record
 
 
 def run_round(record: Record, evaluator: Evaluator, resources: Resources, is_new: bool) -> None:
@@ -74,7 +88,7 @@ def run_round(record: Record, evaluator: Evaluator, resources: Resources, is_new
         outcome = runner.conclude()
         workers.close()  # Their memory is needed for the model.
         record.update_state(outcome=outcome, timed_out=not completed)
-        if outcome:
+        if outcome and not record.config.benchmark:
             runner.announce("Saving the model")
             keep_model(record, record.trial(outcome.practical_best), evaluator.registry)
         if record.config.report:
@@ -90,7 +104,8 @@ def run_round(record: Record, evaluator: Evaluator, resources: Resources, is_new
 def _workers(record: Record, evaluator: Evaluator, resources: Resources) -> Workers:
     evaluator.splits.cache.budget = resources.cache_mb << 20
     if resources.scheduler is None:
-        return LocalWorkers(evaluator, job_count(resources.jobs, worker_bytes(evaluator)))
+        jobs = job_count(resources.jobs, worker_bytes(evaluator))
+        return (resources.shared.lend if resources.shared else LocalWorkers)(evaluator, jobs)
     try:
         from ltlab.workers.cluster import DaskWorkers
     except ImportError:

@@ -10,7 +10,7 @@ from ltlab.errors import LtlabError, unknown
 TEMPLATES = Path(__file__).parent / "plugin_template"
 RIVALS = {
     "strategy": "--strategy $name,ei,tc,ct,ac",
-    "space": "--method 'ct ct.space=$name' --method ct",
+    "space": "--method 'ac ac.space=$name' --method ac",
     "learner": "--strategy ct --learner $name,linear",
     "ranker": "--task ranking --strategy ei --learner $name,popular,ease",
 }

@@ -216,19 +216,14 @@ def create_study(
     """
     opened = Store(store)
     opened.require_free(name)
-    from ltlab.api.running import Resources, run_round
+    from ltlab.api.running import Resources, start_study
     from ltlab.plugin import Registry
     from ltlab.settings.study import configure
     from ltlab.study.rounds import first_round
-    from ltlab.tracking.servers import or_environment
 
     resources, components = Resources.take_from(settings), tuple(components)
     draft = first_round(configure(config, settings | {"data": data}), Registry(components))
-    with opened.claim(name):
-        opened.require_free(name)
-        record = draft.store(opened, name, or_environment(resources.servers, opened))
-        run_round(record, draft.evaluator, resources, is_new=True)
-    return Study(opened, record, components)
+    return Study(opened, start_study(name, draft, opened, resources), components)
 
 
 def open_study(

@@ -10,7 +10,7 @@ from typing import Any
 
 import typer
 
-from ltlab.cli import basics, data, models, studies, ui
+from ltlab.cli import basics, benchmark, data, models, studies, ui
 from ltlab.cli.flags import Command
 from ltlab.errors import LtlabError, LtlabWarning, refusing_exit
 from ltlab.machine import ONE_THREAD
@@ -37,7 +37,8 @@ def build_app() -> typer.Typer:
         "Find how the long tail of your ratings should borrow from similar items.\n\n"
         "Start with: ltlab study create first"
     )
-    for command in (basics.evaluate, models.predict, models.recommend, models.similar, ui.ui):
+    serving = (models.predict, models.recommend, models.similar)
+    for command in (basics.evaluate, benchmark.benchmark, *serving, ui.ui):
         app.command()(command)
     groups: dict[str, tuple[str, dict[str, Command]]] = {
         "study": ("Search candidates and choose one.", studies.COMMANDS),

@@ -22,6 +22,10 @@ Assignments = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Fix a parameter, such as ct.alpha=110."),
 ]
+Searches = Annotated[
+    list[str] | None,
+    typer.Option(metavar="KEY=VALUES", help="Search a parameter over A,B,C or LOW..HIGH."),
+]
 TrialNumber = Annotated[
     int | None, typer.Option(metavar="N", help="The trial to use [the practical best].")
 ]

@@ -3,7 +3,6 @@
 import shlex
 import sys
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -23,6 +22,7 @@ from ltlab.cli.flags import (
     Json,
     Name,
     Round,
+    Searches,
     StorePath,
     TrialNumber,
     assignments,
@@ -59,10 +59,7 @@ SEARCHING: Flags = {
 def create(
     name: Name,
     set: Assignments = None,
-    search: Annotated[
-        list[str] | None,
-        typer.Option(metavar="KEY=VALUES", help="Search a parameter over A,B,C or LOW..HIGH."),
-    ] = None,
+    search: Searches = None,
     no_report: Annotated[bool, typer.Option("--no-report", help="Write no report.")] = False,
     store: StorePath = None,
     json: Json = False,
@@ -233,11 +230,7 @@ def delete(
 ) -> None:
     """Delete a study with its runs and artifacts."""
     study = ltlab.open_study(name, store)
-    with suppress(typer.Abort):
-        question = f"Delete study {name!r} and its {study.record.trial_count()} trials?"
-        yes = yes or typer.confirm(question, err=True)
-    if not yes:
-        raise LtlabError("Nothing was deleted. Answer y, or pass --yes.")
+    terminal.require_yes(yes, f"Delete study {name!r} and its {study.record.trial_count()} trials?")
     study.delete(**flags)
     if json:
         return print_json({"deleted": name})

@@ -3,9 +3,13 @@
 import json
 import sys
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
+import typer
+
+from ltlab.errors import LtlabError
 from ltlab.store.home import Home
 from ltlab.wording import cell, printable
 
@@ -39,6 +43,14 @@ def store_words(store: Home) -> list[str]:
 def note(lines: Iterable[str]) -> None:
     for line in lines:
         say(line, "dim", stderr=True)
+
+
+def require_yes(yes: bool, question: str) -> None:
+    """Ask before deleting, unless the user has answered already."""
+    with suppress(typer.Abort):
+        yes = yes or typer.confirm(question, err=True)
+    if not yes:
+        raise LtlabError("Nothing was deleted. Answer y, or pass --yes.")
 
 
 def print_json(document: Any) -> None:

@@ -16,11 +16,24 @@ FORMATS: dict[str, Callable[[Any], str]] = {
     **dict.fromkeys(("trial", "best", "chosen", "compared", "same_as"), str),
     "cost": compact,
     "p": p_value,
-    "p_holm": p_value,
+    **dict.fromkeys(("p_holm", "p_seeds", "p_rows"), p_value),
+    "mean_rank": "{:.2f}".format,
     "difference": SIGNED,
     "low": SIGNED,
     "high": SIGNED,
 }
+
+
+class Estimate(float):
+    """A mean that is shown with its spread and a mark, and in bold if it is the best."""
+
+    def __new__(cls, mean: float, *_: object) -> "Estimate":
+        return super().__new__(cls, mean)
+
+    def __init__(self, mean: float, spread: float | None, best: bool, mark: str = "") -> None:
+        self.best = best
+        self.figures = cell(mean) + ("" if spread is None else f" ± {cell(spread)}")
+        self.text = self.figures + mark
 
 
 @dataclass(frozen=True)
@@ -63,10 +76,7 @@ class Table:
 
     def texts(self, row: list[Any]) -> list[str]:
         """A row rounded for reading."""
-        return [
-            cell(None) if value is None else FORMATS.get(column, cell)(value)
-            for column, value in zip(self.columns, row, strict=True)
-        ]
+        return [_text(column, value) for column, value in zip(self.columns, row, strict=True)]
 
 
 @dataclass(frozen=True)
@@ -87,6 +97,12 @@ class Listing:
 
 
 Block = Table | Chart | Listing | str
+
+
+def _text(column: str, value: Any) -> str:
+    if isinstance(value, Estimate):
+        return value.text
+    return cell(None) if value is None else FORMATS.get(column, cell)(value)
 
 
 def _plain(value: Any) -> Any:

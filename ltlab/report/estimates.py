@@ -7,15 +7,14 @@ from scipy.special import stdtrit
 from ltlab.arrays import Bools, Floats
 from ltlab.splits.popularity import bucket_limits, bucket_of
 from ltlab.store.outcome import LEVEL
+from ltlab.tasks.measures import is_rooted
 
 FEWEST_ITEMS, FEWEST_ROWS = 5, 200
-ROOTED = ("rmse",)
-"""The measures that are the root of a mean."""
 
 
 def pooled(measure: str, values: Floats, tested: Floats) -> tuple[float, float]:
     """The measure over the items' test rows, and the half-width of its 95% interval."""
-    if measure not in ROOTED:
+    if not is_rooted(measure):
         return _ratio(values, tested)
     mean, margin = _ratio(values**2, tested)
     return mean**0.5, margin / (2 * mean**0.5) if mean else np.nan
@@ -25,7 +24,7 @@ def pooled_change(
     measure: str, ours: Floats, theirs: Floats, tested: Floats
 ) -> tuple[float, float]:
     """The same for ours minus theirs, paired by item."""
-    if measure not in ROOTED:
+    if not is_rooted(measure):
         return _ratio(ours - theirs, tested)
     scale = sum(pooled(measure, one, tested)[0] for one in (ours, theirs)) or 1.0
     return _ratio((ours**2 - theirs**2) / scale, tested)
@@ -33,7 +32,7 @@ def pooled_change(
 
 def totals(measure: str, values: Floats, tested: Floats) -> Floats:
     """Each item's part of the sum behind the measure: its squared error, or its hits."""
-    return tested * (values**2 if measure in ROOTED else values)
+    return tested * (values**2 if is_rooted(measure) else values)
 
 
 def buckets(items: pd.DataFrame) -> dict[tuple[int, int], Bools]:

@@ -5,7 +5,7 @@ import io
 from collections.abc import Sequence
 from itertools import zip_longest
 
-from ltlab.report.blocks import Table
+from ltlab.report.blocks import Estimate, Table
 from ltlab.wording import inert
 
 ROWS_A_PAGE = 25
@@ -26,6 +26,8 @@ LATEX = str.maketrans(
         "α": r"$\alpha$",
         "×": r"$\times$",
         "−": "$-$",
+        "±": r"$\pm$",
+        "†": r"$^\dagger$",
         "–": "--",
         "\n": " ",
     }
@@ -52,7 +54,10 @@ def to_latex(table: Table) -> str:
     )
     caption = rf"\caption{{{table.caption.translate(LATEX)}}}\label{{tab:{table.name}}}"
     head = [r"\toprule", _latex_row(table.headings), r"\midrule"]
-    body = [_latex_row(row, table.numeric) for row in rows]
+    body = [
+        _latex_row(texts, table.numeric, [isinstance(one, Estimate) and one.best for one in row])
+        for texts, row in zip(rows, table.rows, strict=True)
+    ]
     lines = []
     for first in range(0, len(body), ROWS_A_PAGE):
         title = r"\textit{(continued)}\par" if first else caption
@@ -63,9 +68,10 @@ def to_latex(table: Table) -> str:
     return "\n".join([*lines, ""])
 
 
-def _latex_row(texts: list[str], numeric: Sequence[bool] = ()) -> str:
+def _latex_row(texts: list[str], numeric: Sequence[bool] = (), bold: Sequence[bool] = ()) -> str:
     cells = (
         (text.replace("-", "−") if is_number else text).translate(LATEX)
         for text, is_number in zip_longest(texts, numeric)
     )
-    return " & ".join(cells) + r" \\"
+    shown = (rf"\textbf{{{one}}}" if is_bold else one for one, is_bold in zip_longest(cells, bold))
+    return " & ".join(shown) + r" \\"

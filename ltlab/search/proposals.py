@@ -39,6 +39,7 @@ class Proposer:
         # In a very small budget the closing learners would crowd out the search that they close.
         has_room = budget > 2 * len(plan.closing) or plan.sampler == "grid"
         self._closing = plan.closing if has_room else []
+        self._exhausted_at: int | None = None
 
     def propose(self, ended: Sequence[Trial], running: Sequence[Trial]) -> Trial | str | None:
         """The next trial, `WAIT`, or None when the study has no more."""
@@ -57,13 +58,16 @@ class Proposer:
         planned = sum(trial.origin == Origin.PLANNED for trial in earlier)
         if planned < len(self._plan.planned):
             return describe(self._plan.planned[planned], self._registry, number, Origin.PLANNED)
-        if self._plan.sampler == "grid":
+        if self._plan.sampler == "grid" or number == self._exhausted_at:
             return None
         known = max(number - self._batch + 1, 0)
         if len(ended) < known:
             return WAIT
         candidate = self._sampler.propose(number, ended[:known], {trial.key for trial in earlier})
-        return describe(candidate, self._registry, number, Origin.SAMPLED) if candidate else None
+        if candidate is None:
+            self._exhausted_at = number
+            return None
+        return describe(candidate, self._registry, number, Origin.SAMPLED)
 
     def _close(self, ended: Sequence[Trial], earlier: Sequence[Trial]) -> Trial | str | None:
         if not self._closing:

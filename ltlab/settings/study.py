@@ -87,8 +87,11 @@ class StudyConfig(Scoring, DataOptions):
 
 def configure(file: str | Path | None, overrides: Mapping[str, Any]) -> StudyConfig:
     """The study file's settings, overridden by those that are not None."""
-    values = _read(Path(file)) if file else {}
-    given = {key: value for key, value in overrides.items() if value is not None}
+    values = beside(Path(file), read_study_file(Path(file))) if file else {}
+    return merged(values, {key: value for key, value in overrides.items() if value is not None})
+
+
+def merged(values: dict[str, Any], given: dict[str, Any]) -> StudyConfig:
     earlier, later = (_parameter_tables(source) for source in (values, given))
     # A parameter that the caller fixes or searches leaves the file's other table too.
     named = later["set"].keys() | later["search"].keys()
@@ -106,7 +109,7 @@ def _parameter_tables(settings: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
     return {"set": config.set, "search": config.search}
 
 
-def _read(file: Path) -> dict[str, Any]:
+def read_study_file(file: Path) -> dict[str, Any]:
     try:
         values = tomllib.loads(file.read_text(encoding="utf-8-sig"))
     except OSError as error:
@@ -115,8 +118,10 @@ def _read(file: Path) -> dict[str, Any]:
         raise LtlabError(f"The study file {file} is not valid TOML: {error}.") from None
     if not values:
         raise LtlabError(f"The study file {file} has no settings in it.")
-    values = {key.replace("-", "_"): value for key, value in values.items()}
-    for key in PATHS:
-        if isinstance(values.get(key), str) and (beside := file.parent / values[key]).exists():
-            values[key] = str(beside)
-    return values
+    return {key.replace("-", "_"): value for key, value in values.items()}
+
+
+def beside(file: Path, values: dict[str, Any]) -> dict[str, Any]:
+    """With the paths that exist beside the study file taken from there."""
+    paths = {key: file.parent / values[key] for key in PATHS if isinstance(values.get(key), str)}
+    return values | {key: str(path) for key, path in paths.items() if path.exists()}

@@ -68,7 +68,9 @@ def first_round(config: StudyConfig, registry: Registry) -> Draft:
         check_value(registry, key, value)
     task = asked_task(config, config.learner or [], registry)
     config = config.model_copy(update={"task": task})
-    return _draft(config, load_checked(config.data, config.data_options, config.task), registry)
+    return draft_round(
+        config, load_checked(config.data, config.data_options, config.task), registry
+    )
 
 
 def next_round(
@@ -78,7 +80,7 @@ def next_round(
     for key in settings.keys() - {"data", "trials", *DataOptions.model_fields}:
         raise LtlabError(f"An update keeps the study's settings, so it does not take {key!r}.")
     kept = earlier.config.model_dump(exclude={*PATHS, "trials"})
-    return _draft(*read_new(kept, settings, earlier.data(), replacing), registry, earlier)
+    return draft_round(*read_new(kept, settings, earlier.data(), replacing), registry, earlier)
 
 
 def reopen(record: Record, registry: Registry, trials: int | None) -> Evaluator | None:
@@ -102,7 +104,7 @@ def reopen(record: Record, registry: Registry, trials: int | None) -> Evaluator 
     return evaluator
 
 
-def _draft(
+def draft_round(
     config: StudyConfig, data: Ratings, registry: Registry, earlier: Record | None = None
 ) -> Draft:
     evaluator = Evaluator.of(data, config, registry)

@@ -81,6 +81,11 @@ MEASURES = {
 }
 
 
+def is_rooted(measure: str) -> bool:
+    """Whether it is the root of a mean over test rows."""
+    return measure.rpartition(".")[2] == "rmse"
+
+
 def measures_of(task: str | None) -> Measures:
     assert task, "The task is settled before anything is measured."
     return MEASURES[task]

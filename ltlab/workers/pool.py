@@ -39,6 +39,7 @@ class Workers(Protocol):
 @dataclass(frozen=True, eq=False)
 class _Task:
     fold: int
+    evaluator: bytes
     message: bytes
     future: Future[Any]
 
@@ -58,11 +59,15 @@ class LocalWorkers:
             thread.start()
 
     def submit(self, fold: int, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
-        task = _Task(fold, cloudpickle.dumps((function, arguments)), Future())
+        task = _Task(fold, self._evaluator, cloudpickle.dumps((function, arguments)), Future())
         with self._changed:
             self._waiting.append(task)
             self._changed.notify_all()
         return task.future
+
+    def rebind(self, evaluator: Evaluator) -> None:
+        """Later tasks are for this evaluator."""
+        self._evaluator = cloudpickle.dumps(evaluator)
 
     def abandon(self) -> None:
         with self._changed:
@@ -83,8 +88,10 @@ class LocalWorkers:
             _reap(process)
 
     def _feed(self, slot: int) -> None:
-        self._send(slot, self._evaluator)
+        self._send(slot, held := self._evaluator)
         while task := self._next(slot):
+            if task.evaluator is not held:
+                self._send(slot, held := task.evaluator)
             reply = self._run(slot, task)
             with self._changed:
                 del self._running[slot]
@@ -118,7 +125,7 @@ class LocalWorkers:
                     self._processes[slot] = self._spawn()
                 except OSError as error:
                     return error
-            self._send(slot, self._evaluator)
+            self._send(slot, task.evaluator)
             if task.future.cancelled():
                 break
         return TaskFailed(f"Its worker died {ATTEMPTS} times, last with exit code {code}.")
@@ -139,6 +146,34 @@ class LocalWorkers:
             env=os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)},
             start_new_session=True,  # Ctrl-C is for the parent to handle.
         )
+
+
+class SharedWorkers:
+    """The same processes for one study after another, since each takes seconds to start."""
+
+    def __init__(self) -> None:
+        self._workers: LocalWorkers | None = None
+        self._jobs = 0
+
+    def lend(self, evaluator: Evaluator, jobs: int) -> Workers:
+        if self._workers and jobs == self._jobs:
+            self._workers.rebind(evaluator)
+        else:
+            self.close()
+            self._workers, self._jobs = LocalWorkers(evaluator, jobs), jobs
+        return _Lent(self._workers)
+
+    def close(self) -> None:
+        if self._workers:
+            self._workers.close()
+
+
+class _Lent:
+    def __init__(self, workers: LocalWorkers) -> None:
+        self.submit, self.abandon = workers.submit, workers.abandon
+
+    def close(self) -> None:
+        """Their owner ends them."""
 
 
 def _reap(process: subprocess.Popen[bytes]) -> int:

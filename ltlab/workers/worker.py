@@ -1,6 +1,7 @@
 """A worker process: reads tasks from its parent, and exits the moment the parent is gone."""
 
 import errno
+import gc
 import os
 import pickle
 import queue
@@ -55,9 +56,12 @@ def serve() -> None:
             os._exit(0)
 
     threading.Thread(target=listen, daemon=True).start()
-    evaluator = pickle.loads(messages.get())
     while True:
-        reply = attempt(evaluator, *pickle.loads(messages.get()))
+        if isinstance(message := pickle.loads(messages.get()), Evaluator):
+            evaluator = message
+            gc.collect()  # An earlier study's cache.
+            continue
+        reply = attempt(evaluator, *message)
         try:
             pickle.dump(reply, replies, pickle.HIGHEST_PROTOCOL)
             replies.flush()

@@ -1,0 +1,116 @@
+"""What a benchmark shows, and what it has too little to show, in plain sentences."""
+
+from collections.abc import Iterator, Sequence
+
+from ltlab.benchmark.statistics import FEWEST_FOR_FRIEDMAN, Difference, Statistics
+from ltlab.store.outcome import LEVEL
+from ltlab.tasks.glossary import measure_name
+from ltlab.wording import p_value, some
+
+FEWEST_SEEDS = 3
+FEWEST_ROWS = 100
+
+
+def title(measure: str) -> str:
+    """Such as "tail RMSE"."""
+    return "tail " * measure.startswith("tail.") + measure_name(measure)
+
+
+def legend(statistics: Statistics, best: str = "Bold") -> str:
+    seeds = len(statistics.seeds)
+    values = f"mean ± sd over {seeds} seeds" if seeds > 1 else "one seed"
+    better = "higher" if statistics.maximise else "lower"
+    text = f"On the holdout, {values}; {better} is better. {best} marks the best."
+    if seeds > 1 and len(statistics.methods) > 1:
+        text += f" † differs from {statistics.methods[0]} at {LEVEL:.0%}, after Holm's correction."
+    return text
+
+
+def headline(statistics: Statistics) -> str:
+    measure = statistics.measures[0]
+    wins = [one.method for one in statistics.means if one.best and one.measure == measure]
+    if not wins:
+        return "No method has a score."
+    most = max(map(wins.count, wins))
+    leaders = [method for method in statistics.methods if wins.count(method) == most]
+    each = " each" * (len(leaders) > 1)
+    where = f"{most} of {len(statistics.data)} data sets{each}"
+    return (
+        f"{_joined(leaders)} {'have' if each else 'has'} the best {title(measure)} on "
+        f"{where if len(statistics.data) > 1 else statistics.data[0]}."
+    )
+
+
+def findings(statistics: Statistics) -> Iterator[str]:
+    """The first method against the others on each data set, then the ranks."""
+    for data in statistics.data if len(statistics.seeds) > 1 else ():
+        standings: dict[str, list[str]] = {}
+        for measure in statistics.measures:
+            case = [d for d in statistics.differences if (d.data, d.measure) == (data, measure)]
+            if case:
+                standing = _standing(case, statistics.maximise)
+                standings.setdefault(standing, []).append(title(measure))
+        for standing, measures in standings.items():
+            yield f"On {data}, by {_joined(measures)}, {statistics.methods[0]} {standing}."
+    for ranking in statistics.rankings:
+        ranks = sorted(ranking.mean_ranks.items(), key=lambda entry: entry[1])
+        text = ", ".join(f"{method} {rank:.2f}" for method, rank in ranks)
+        if ranking.p is not None:
+            verdict = "the ranks differ" if ranking.p < LEVEL else "chance could explain them"
+            text += f". Friedman's p is {p_value(ranking.p)}: {verdict}"
+        yield f"Mean ranks by {title(ranking.measure)}: {text}."
+
+
+def cautions(statistics: Statistics) -> Iterator[str]:
+    seeds, results = len(statistics.seeds), statistics.results
+    if len(statistics.methods) == 1:
+        yield "One method is too little to conclude anything: name others to compare it with."
+    elif seeds == 1:
+        yield (
+            "One seed is too little to conclude that methods differ, as it does not show the luck "
+            f"of tuning. Use --seeds {FEWEST_SEEDS} or more."
+        )
+    elif seeds < FEWEST_SEEDS:
+        yield f"Two seeds are too few to show most differences. Use --seeds {FEWEST_SEEDS} or more."
+    ranked = statistics.rankings[0].data_sets if statistics.rankings else 1
+    if ranked < FEWEST_FOR_FRIEDMAN:
+        yield (
+            f"{some(ranked, 'data set')} {'is' if ranked == 1 else 'are'} too little to conclude "
+            f"anything about other data. Friedman's test needs {FEWEST_FOR_FRIEDMAN}."
+        )
+    sizes = {(one.data, one.measure): one.rows for one in statistics.differences}
+    for (data, measure), rows in sizes.items():
+        if rows < FEWEST_ROWS:
+            yield f"On {data}, {title(measure)} rests on {some(rows, 'value')}, which is too few."
+    fixed = [one.run.data for one in results if one.row["split"] in ("time", "given")]
+    if fixed and seeds > 1:
+        yield (
+            f"On {_joined(fixed)}, every seed has the same holdout, so the sd shows only the luck "
+            "of tuning and fitting. The tests also allow for the luck of the rows."
+        )
+    for method in statistics.methods:
+        own = [one for one in results if one.run.method == method]
+        if failed := [one for one in own if one.row["error"]]:
+            where = _joined([one.run.data for one in failed])
+            yield f"{method} has no score on {where}: {failed[0].row['error']}"
+        elif count := sum(one.row["failed"] for one in own):
+            yield f"{some(count, 'trial')} of {method} failed."
+        if any(one.row["timed_out"] for one in own):
+            yield f"{method} ran out of time before its budget. Repeat the command to go on."
+        elif fewer := [one.row["trials"] for one in own if one.row["trials"] < one.row["budget"]]:
+            yield f"{method} had no more settings to try after {some(max(fewer), 'trial')}."
+
+
+def _standing(case: Sequence[Difference], maximise: bool) -> str:
+    def others(sign: int) -> list[str]:
+        return [one.method for one in case if one.different and sign * one.difference > 0]
+
+    beaten, better = (others(-1), others(1)) if maximise else (others(1), others(-1))
+    unclear = [one.method for one in case if not one.different]
+    words = {"beats": beaten, "loses to": better, "cannot be told from": unclear}
+    return "; ".join(f"{verb} {_joined(names)}" for verb, names in words.items() if names)
+
+
+def _joined(names: Sequence[str]) -> str:
+    *rest, last = dict.fromkeys(names)
+    return f"{', '.join(rest)} and {last}" if rest else last
