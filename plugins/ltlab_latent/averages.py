@@ -106,12 +106,13 @@ class Estimate:
         """
         if not self.fold_in:
             return np.zeros(len(traits))
-        weights = self.newcomers.sum(axis=0)
+        newcomers = self.newcomers.astype(np.float32)
+        weights = newcomers.sum(axis=0)
         centred = traits - weights @ traits
-        gram = (centred * weights[:, None]).T @ centred
+        gram = ((centred * weights[:, None]).T @ centred).astype(float)
         gram += np.diag(TRAIT_RIDGE * np.diag(gram) + 1e-12)
-        moments = (self.newcomers @ centred).T @ self.unexplained
-        slopes = np.linalg.solve(gram, moments)
+        moments = (newcomers @ centred).T @ self.unexplained
+        slopes = np.linalg.solve(gram, moments).astype(np.float32)
         return np.einsum("pt,pt->p", centred, partners.base @ slopes.T) / self._windows
 
     @property

@@ -9,7 +9,7 @@ from ltlab_latent.trees import Trees
 
 PENALTIES = np.geomspace(1e3, 1e6, 7)
 MOST_DEVIATIONS = 5.0
-ROWS_AT_ONCE = 5_000
+ROWS_AT_ONCE = 1_000
 FEWEST_TREE_ROWS = 400
 
 
@@ -27,7 +27,9 @@ class Blend:
 
     @classmethod
     def fit(cls, inputs: Floats, errors: Floats, trees: int, seed: int) -> "Blend":
-        centres, spreads = inputs.mean(axis=0, dtype=float), inputs.std(axis=0, dtype=float)
+        centres = inputs.mean(axis=0, dtype=float)
+        squares = sum(((inputs[rows] - centres) ** 2).sum(axis=0) for rows in _batches(len(inputs)))
+        spreads = np.sqrt(squares / len(inputs))
         scales = np.where(spreads > 1e-6 * np.abs(centres), spreads, np.inf)
         blend = cls(centres.astype(np.float32), scales.astype(np.float32), np.empty(0))
         width = 1 + 3 * inputs.shape[1]

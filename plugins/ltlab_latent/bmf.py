@@ -124,7 +124,7 @@ class BayesianFactors(Learner):
         return self.model_copy(update={"sweeps": sweeps, "implicit": implicit, "topics": 0})
 
     def cost(self, fold: Fold, grouping: Grouping | None = None) -> float:
-        per_coordinate = 14 * len(fold) + 7 * _owners(fold) * (self.implicit + 10)
+        per_coordinate = 14 * len(fold) + 4 * _owners(fold) * (self.implicit + 10)
         return float(self.sweeps * (self._rank(fold) + 1) * per_coordinate)
 
     def memory(self, fold: Fold, grouping: Grouping) -> float:

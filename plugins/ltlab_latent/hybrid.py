@@ -48,7 +48,7 @@ class Hybrid(Learner):
     base: BayesianFactors = param("bmf", "The factor model that the others correct")
     learners: tuple[Learner, ...] = param(("linear",), "The models fitted to the groups")
     centred: bool = param(True, "Whether to add cf over the catalogue, centred on the bias model")
-    folds: int = param(5, "Inner folds; on large data only the first few are fitted", ge=2, le=50)
+    folds: int = param(4, "Inner folds; on large data only the first few are fitted", ge=2, le=50)
     habits: bool = param(True, "Whether to use the variables, and how ratings are distributed")
     neighbours: bool = param(True, "Whether to use bmf's errors on similar items and users")
     trees: int = param(50, "Most boosted trees, for what the weighted sum leaves", ge=0)

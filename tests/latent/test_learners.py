@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from ltlab.data import Catalogue, load
 from ltlab.data.demo import synthetic
 from ltlab.engine.candidate import Candidate
-from ltlab.plugin import Fold, Grouping, Pairs, Registry, Strategy
+from ltlab.plugin import Fold, Grouping, Learner, Pairs, Registry, Strategy
 from ltlab.settings.scoring import Scoring
 from ltlab.tasks.evaluator import Evaluator
 from ltlab_latent.groups import group_labels
@@ -122,7 +122,7 @@ def test_the_asked_user_tells_what_kind_an_unrated_item_is(fold_of, fit):
 
 
 @pytest.mark.parametrize("learner", ["bmf", "hybrid"])
-def test_a_session_s_mood_counts_only_for_pairs_dated_within_it(fold_of, fit, learner):
+def test_a_session_s_effect_counts_only_for_pairs_timed_within_it(fold_of, fit, learner):
     users, items, noise = random_pairs(share=0.3)
     day = np.random.default_rng(1).integers(2, size=len(users))
     times = np.where(np.arange(len(users)) % 20, day * 1e7, np.nan)
@@ -195,3 +195,20 @@ def test_hybrid_does_not_trust_a_lightgbm_that_memorises(fold_of, fit):
     pairs = Pairs(users[~keep], items[~keep])
     assert model.model.inputs.others[0].predict(pairs).values.std() > 0.3
     assert model.predict(pairs).values.std() < 0.1
+
+
+def test_hybrid_reuses_the_fit_of_bmf(small, registry, fit):
+    fold = Fold.of(small, slice(None), registry)
+    bmf, hybrid = (fit(fold, learner).model for learner in ("bmf", "hybrid"))
+    assert hybrid.inputs.bmf is bmf.posterior
+    assert hybrid.shrinkage is bmf.shrinkage
+
+
+def test_the_memory_estimate_grows_with_the_text_that_is_used(fold_of, registry):
+    table = pd.DataFrame({"plot": pd.array(["some words " * 1_000] * SIZE)})
+    fold = fold_of(*random_pairs(), item_table=table)
+    with_text, without = (
+        registry.create(Learner, "bmf", settings).memory(fold, None)
+        for settings in ({}, {"bmf.words": False, "bmf.topics": 0})
+    )
+    assert with_text - without > 4 * table["plot"].str.len().sum()
