@@ -41,6 +41,7 @@ READING: Flags = {
     "items": (str, "FILE", "A table of item attributes."),
     "attributes": (str, "LIST", "Their columns to use [all but those computed from the ratings]."),
     "not_rated": (str, "LIST", 'Codes that mean "not rated", such as -1.'),
+    "ids": (str, "exact", "Accept ids that differ only as 7 and 7.0 do."),
     "anonymous": (str, "LIST", "User ids that guests share, such as 0; or none."),
     "zeros": (str, "keep|drop", "Ratings of 0 [dropped in Book-Crossing only]."),
     "repeats": (str, "RULE", "For a pair rated twice: last, first, mean or error [last]."),

@@ -1,4 +1,4 @@
-"""Columns as ids and as numbers. Each distinct spelling is worked out once, not once per row."""
+"""Columns as texts and as numbers. Each distinct spelling is worked out once, not once per row."""
 
 import contextlib
 import unicodedata
@@ -15,6 +15,8 @@ from ltlab.data.table import Column, text_column
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "nat", "\\n", "-")
 """Ways to write "no value", in lower case. They never apply to ids."""
 PADDING = " \t\n\0\xa0\u2007\u202f\u3000\u200b\ufeff"
+YES = "true|yes|liked?|recommended|positive|(?:thumbs?.?)?up|👍"
+NO = "false|no|disliked?|not recommended|negative|(?:thumbs?.?)?down|👎"
 NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 
 
@@ -70,27 +72,50 @@ def plain_numbers(column: Column) -> Floats | None:
     return None if np.isinf(numbers).any() else numbers
 
 
-def read_numbers(column: Column, gaps: Sequence[str] = (), hint: str = "") -> Floats:
+def read_ratings(column: Column, gaps: Sequence[str] = ()) -> Floats:
     """NaN where a cell is empty, or is a word among `gaps`."""
     if (numbers := plain_numbers(column)) is not None:
         return numbers
     rows, texts = distinct_texts(column)
-    numbers = parse_numbers(texts)
     missing = is_missing(texts) | texts.str.lower().isin([gap.lower() for gap in gaps]).to_numpy()
-    column.refuse((np.isnan(numbers) & ~missing)[rows], f"is not a number. {hint}".strip())
+    numbers = parse_numbers(texts)
+    hint = 'If it means "not rated", add it to --not-rated; for another column, see --columns.'
+    if np.isnan(numbers).all():
+        numbers[~missing] = _parse_opinions(texts[~missing].str.lower())
+    if np.isnan(numbers).all():
+        hint = "Write the ratings as numbers, or choose another column with --columns."
+    column.refuse((np.isnan(numbers) & ~missing)[rows], f"is not a number. {hint}")
     return numbers[rows]
 
 
+def _parse_opinions(texts: pd.Series) -> Floats:
+    """Ratings that are all written in one way: yes or no as 1 or 0, "★★★☆☆", or "3 out of 5"."""
+    if texts.str.fullmatch(f"{YES}|{NO}").all():
+        return texts.str.fullmatch(YES).to_numpy(dtype=float)
+    if texts.str.fullmatch("[★☆⭐*½\ufe0f]+").all():
+        return (texts.str.count("[★⭐*]") + texts.str.count("½") / 2).to_numpy(dtype=float)
+    parts = texts.str.extract(r"^([\d.,]+) ?(/ ?\d+|(?:out )?of \d+|(?=star))(?: ?stars?)?$")
+    return (
+        parse_numbers(parts[0].fillna(""))
+        if parts[1].nunique() == 1
+        else np.full(len(texts), np.nan)
+    )
+
+
 def read_amounts(column: Column) -> Floats:
-    """Like `read_numbers`, for counts: 1.200 beside 3 is 1200, and (3) and 3- are returns."""
-    if pa.types.is_integer(kind := column.values.type) or pa.types.is_floating(kind):
-        return read_numbers(column)
+    """NaN where a cell is empty. 1.200 beside 3 is 1200, and (3) and 3- are returns."""
+    if not is_text(column.values.type) and (numbers := plain_numbers(column)) is not None:
+        return numbers
     rows, texts = distinct_texts(column)
     texts = texts.str.replace(r"^\((.+)\)$", r"-\1", regex=True)
     texts = texts.str.replace(r"^(\d.*)-$", r"-\1", regex=True)
     marked = texts.str.contains(r"\d[.,]")
     grouped = texts[marked].str.fullmatch(r"-?[1-9]\d{0,2}([.,]\d{3})+").all()
-    if grouped and texts.str.fullmatch(r"-?\d+").any():
+    if (
+        grouped
+        and not pa.types.is_floating(column.values.type)
+        and texts.str.fullmatch(r"-?\d+").any()
+    ):
         texts = texts.str.replace(r"[.,]", "", regex=True)
     numbers = parse_numbers(texts)
     column.refuse((np.isnan(numbers) & ~is_missing(texts))[rows], "is not a number.")

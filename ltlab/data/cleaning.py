@@ -30,7 +30,7 @@ def clean(train: Rows, test: Rows | None, options: DataOptions) -> Ratings:
     for file, first in zip(files, (0, len(train.values)), strict=False):
         own = valued_rows(file, options, dropped)
         dropped.update(file.dropped)
-        usable.append(first + own)
+        usable.append(first + own if first else own)
         merged.append(merge_repeats(usable[-1], pairs, events.values, events.times, events.repeats))
         repeats = len(own) - len(merged[-1][0])
         if repeats and options.repeats == "error":

@@ -27,6 +27,8 @@ class Wanted:
     """Its rows are to be predicted, so only users and items matter."""
     like: Mapping[str, str] | None = None
     """The training file's column for each role, which a test file uses if it has them all."""
+    known: bool = False
+    """It is a published file, whose order of columns is not in doubt."""
 
     @property
     def is_side_table(self) -> bool:

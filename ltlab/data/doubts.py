@@ -3,8 +3,17 @@
 from collections.abc import Sequence
 
 from ltlab.data.columns import IDS
-from ltlab.data.evidence import MOST_STEPS, Sample
-from ltlab.data.names import ID_WORDS, ITEM_WORDS, is_name, is_vague, named_as, simplified, words
+from ltlab.data.evidence import MOST_STEPS, VERDICTS, Sample
+from ltlab.data.names import (
+    ID_WORDS,
+    ITEM_WORDS,
+    VAGUE,
+    WEAK,
+    id_columns,
+    named_as,
+    rating_rank,
+    words,
+)
 from ltlab.data.stated import columns_flag
 from ltlab.data.table import Table
 from ltlab.errors import LtlabError
@@ -12,7 +21,7 @@ from ltlab.errors import LtlabError
 FEWEST_ROWS = 10
 """With fewer rows, it means nothing that no id recurs."""
 REVIEW_WORDS = words("body review text content comment")
-RATING_WORDS = words("rating stars score")
+RATING_WORDS = words("rating star stars score")
 
 
 class Reading:
@@ -41,35 +50,39 @@ class Reading:
         """`ratings` are the columns with the best claim to that role."""
         for role in IDS:
             self._confirm_id(role)
-        if simplified(self.header[self.found["item"]]) == "title":
+        if words(self.header[self.found["item"]]) == {"title"}:
             self._confirm_title()
         if len(ratings) > 1:
             raise self.choice("rating", ratings)
         if ratings:
             self._confirm_rating(ratings[0])
-        elif rivals := self._unnamed_ratings()[:3]:
+        elif rivals := self._could_be_ratings(self.spare())[:3]:
             raise LtlabError(
                 f"{self.table.name} has no rating column by name, but "
                 f"{' or '.join(self.header[at] for at in rivals)} could be one. If so, add "
-                f"{self._flags('rating', rivals)}. {self._as_log()}"
+                f"{self._flags('rating', rivals)}. {self._as_log(rivals[0])}"
             )
 
     def _recurs(self, at: int) -> bool:
         return 1 < self.sample.distinct(at) < self.sample.filled(at)
 
     def _confirm_id(self, role: str) -> None:
-        """An id recurs, and does not cover several people, as a name may."""
+        """An id recurs, and a user does not cover several people, as a name or a cashier may."""
         sample, at = self.sample, self.found[role]
         label = self.header[at]
-        for rival in (other for rank in named_as(role, self.header) for other in rank):
-            if rival == at or is_name(self.header[rival]) or not self._recurs(rival):
+        for rival in id_columns(role, self.header):
+            if rival == at or not self._recurs(rival):
                 continue
             if sample.filled(at) >= FEWEST_ROWS and not self._recurs(at):
                 why = f", since {label} is the same in all rows or differs in each"
                 raise self.choice(role, [at, rival], why)
-            a_name = role == "user" and not words(label) & ID_WORDS and not sample.holds_numbers(at)
-            if a_name and (~sample.steady_keys(rival, at)).sum() > 0.02 * sample.distinct(at):
-                raise self.choice(role, [at, rival], f", since several people share one {label}")
+            if role == "user" and sample.distinct(rival) > sample.distinct(at):
+                shared = (~sample.steady_keys(rival, at)).sum() / sample.distinct(at)
+                a_name = not words(label) & ID_WORDS and not sample.holds_numbers(at)
+                if shared > 0.02 if a_name else shared > 0.5 and not sample.follows(at, rival):
+                    raise self.choice(
+                        role, [at, rival], f", since several people share one {label}"
+                    )
 
     def _confirm_title(self) -> None:
         """A title may be that of the review, and not that of the item."""
@@ -89,33 +102,50 @@ class Reading:
                 f"If it is the item, add {self._flags('item', [title])}, or else name another.",
             )
 
-    def _unnamed_ratings(self) -> list[int]:
+    def _could_be_ratings(self, columns: list[int]) -> list[int]:
         user, item = self.found["user"], self.found["item"]
-        return [at for at in self.spare() if self.sample.could_be_rating(at, user, item)]
+        return [at for at in columns if self.sample.could_be_rating(at, user, item)]
 
-    def _as_log(self) -> str:
+    def _as_log(self, doubted: int) -> str:
+        """The flags for a log, whose amount may be the `doubted` column."""
         log = {role: at for role, at in self.found.items() if role != "rating"}
         if amounts := named_as("amount", self.header):
             log["amount"] = amounts[0][0]
-        return f"To read the file as a log of interactions, add {columns_flag(self.table, log)}."
+        flags = columns_flag(self.table, log)
+        countable = len(set(self.sample.numbers(doubted))) > 2
+        if "amount" not in log and countable and not words(self.header[doubted]) & VERDICTS:
+            counted = columns_flag(self.table, log | {"amount": doubted})
+            flags += f" or, if {self.header[doubted]} says how much or how often, {counted}"
+        return f"To read the file as a log of interactions, add {flags}."
 
     def _confirm_rating(self, rating: int) -> None:
-        """A rating varies within an item, and has the steps of a scale if a rival does."""
-        sample, label, doubt = self.sample, self.header[rating], ""
+        """A rating varies within an item. The weaker its name, the more it must look like one."""
+        sample, label = self.sample, self.header[rating]
+        rank, many = rating_rank(label), sample.distinct(rating) > MOST_STEPS
+        rivals, doubt, alone = [], "", False
         if sample.follows(rating, self.found["item"], 3):
-            doubt = f"{label} is the same in all the rows of an item"
-            if rivals := self._unnamed_ratings():
-                raise self.choice("rating", [rivals[0], rating], f", since {doubt}")
-            doubt = f"{doubt}, as its average would be" if sample.holds_averages(rating) else ""
-        elif is_vague(label) and named_as("amount", self.header):
-            doubt = f"{label} stands beside an amount, and may be no rating"
-        elif sample.distinct(rating) > MOST_STEPS:
-            for at in self.spare():
-                named = words(self.header[at]) & RATING_WORDS and sample.distinct(at) <= MOST_STEPS
-                if named and at in self._unnamed_ratings():
-                    raise self.choice("rating", [at, rating], f", since {label} has many values")
-        if doubt:
+            doubt = "is the same in all the rows of an item, as its average would be"
+            rivals, alone = (
+                self._could_be_ratings(self.spare()),
+                (sample.numbers(rating) % 0.5 > 0).any(),
+            )
+        elif rank >= WEAK and named_as("amount", self.header) and (many or rank == VAGUE):
+            doubt, alone = "stands beside an amount, and may be no rating", True
+        elif many or (rank >= WEAK and not sample.is_scale(rating)):
+            doubt = (
+                "has many values, unlike stars or points"
+                if many
+                else "does not look like stars or points"
+            )
+            named = [
+                at for at in self.spare() if rank >= WEAK or words(self.header[at]) & RATING_WORDS
+            ]
+            rivals = [at for at in self._could_be_ratings(named) if sample.is_scale(at)]
+            alone = many and rank == VAGUE and sample.numbers(rating).max(initial=0) > 10
+        if rivals:
+            raise self.choice("rating", [rivals[0], rating], f", since {label} {doubt}")
+        if alone:
             raise LtlabError(
-                f"{self.table.name}: {doubt}. {self._as_log()} To use it as the rating, add "
-                f"{self._flags('rating', [rating])}."
+                f"{self.table.name}: {label} {doubt}. {self._as_log(rating)} To use it as the "
+                f"rating, add {self._flags('rating', [rating])}."
             )

@@ -5,8 +5,8 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from ltlab.arrays import Bools, Ints
-from ltlab.data.cells import distinct_texts, is_missing, parse_numbers
+from ltlab.arrays import Bools, Floats, Ints
+from ltlab.data.cells import NO, YES, distinct_texts, is_missing, parse_numbers
 from ltlab.data.names import words
 from ltlab.data.table import Table
 from ltlab.data.times import looks_like_date
@@ -24,13 +24,14 @@ NO_RATING = words(
 )
 """Words in the names of numbers that are no opinions."""
 OPINION = (
-    r"[★☆⭐*👍👎]+|\d+(?:[.,]\d+)? ?(?:/ ?\d\d?|(?:out )?of \d+.*|stars?|%|- [a-z].*)|"
-    r"(?:very )?(?:good|bad|poor)|(?:dis)?liked?|loved?|hated?|positive|negative|neutral|"
-    r"(?:thumbs?.?)?(?:up|down)|excellent|great|ok|okay|fair|average|terrible|awful|"
-    r"one|two|three|four|five|yes|no|true|false|[a-f][+-]?"
+    r"[★☆⭐*½]+|\d+(?:[.,]\d+)? ?(?:/ ?\d\d?|(?:out )?of \d+.*|stars?|%|- [a-z].*)|"
+    r"(?:very )?(?:good|bad|poor)|loved?|hated?|neutral|"
+    rf"excellent|great|ok|okay|fair|average|terrible|awful|{YES}|{NO}|"
+    r"one|two|three|four|five|[a-f][+-]?"
 )
 VERDICTS = words(
-    "rating rated score stars grade feedback liked like likes recommend recommended vote voted"
+    "rating rated score stars grade feedback liked like likes recommend recommended vote voted "
+    "recommendation verdict opinion sentiment"
 )
 
 
@@ -83,12 +84,20 @@ class Sample:
         pairs = pd.DataFrame({at: self._coded(at)[0] for at in (user, item)})
         return float(pairs.duplicated().mean())
 
-    def holds_numbers(self, at: int) -> bool:
-        return self._share(at, ~np.isnan(parse_numbers(self._coded(at)[1]))) >= 0.5
+    def numbers(self, at: int) -> Floats:
+        """Those of its cells that are numbers."""
+        rows, texts = self._coded(at)
+        numbers = parse_numbers(texts)[rows[rows >= 0]]
+        return numbers[~np.isnan(numbers)]
 
-    def holds_averages(self, at: int) -> bool:
-        """Whether some of its numbers are finer than half stars."""
-        return bool((parse_numbers(self._coded(at)[1]) % 0.5 > 0).any())
+    def holds_numbers(self, at: int) -> bool:
+        return 2 * len(self.numbers(at)) >= self.filled(at) > 0
+
+    def is_scale(self, at: int) -> bool:
+        """Whether it has a few steps that, unlike counts, do not crowd at the low end."""
+        if not 2 < len(np.unique(numbers := self.numbers(at))) <= MOST_STEPS:
+            return False
+        return bool(numbers.mean() - numbers.min() > 0.4 * np.ptp(numbers))
 
     def holds_times(self, at: int) -> bool:
         texts = self._coded(at)[1]

@@ -8,6 +8,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from difflib import get_close_matches
 from io import BytesIO
 from pathlib import Path
@@ -69,27 +70,20 @@ def contents(place: File, depth: int = MAX_DEPTH) -> list[File] | None:
 def read_bytes(file: File) -> bytes:
     """The whole file, unpacked."""
     with _reading(file):
-        size = file.stat().st_size if isinstance(file, Path) else _size_in_archive(file)
-        check_size(size, file)
+        own = (
+            file.stat().st_size if isinstance(file, Path) else file.root.getinfo(file.at).file_size
+        )
+        Allowance(file).spend(own)
         raw = file.read_bytes()
         for magic, unpack in UNPACKERS.items():
             if re.match(magic, raw):
-                return _unpacked(raw, unpack, file)
+                pieces, allowance = [], Allowance(file)
+                with unpack(BytesIO(raw)) as stream:
+                    while piece := stream.read(1 << 24):
+                        allowance.spend(len(piece))
+                        pieces.append(piece)
+                return b"".join(pieces)
     return raw
-
-
-def _size_in_archive(file: zipfile.Path) -> int:
-    return file.root.getinfo(file.at).file_size
-
-
-def _unpacked(raw: bytes, unpack: Any, file: File) -> bytes:
-    pieces, size = [], 0
-    with unpack(BytesIO(raw)) as stream:
-        while piece := stream.read(1 << 24):
-            pieces.append(piece)
-            size += len(piece)
-            check_size(size, file)
-    return b"".join(pieces)
 
 
 def as_utf8(raw: bytes, encoding: str | None, name: str) -> tuple[bytes, list[str]]:
@@ -116,12 +110,20 @@ def check_rows(rows: int, name: str) -> None:
         raise LtlabError(f"{name} has {rows:,} rows, and the limit is {MAX_ROWS:,}. Use a sample.")
 
 
-def check_size(size: int, file: File | str) -> None:
-    if size > MAX_BYTES:
-        raise LtlabError(
-            f"{file} holds more than the limit of {MAX_BYTES / 1e9:g} GB. "
-            "Use a sample, or leave out the columns that are not needed."
-        )
+@dataclass
+class Allowance:
+    """Counts the unpacked bytes of a file, or of all the parts in a folder."""
+
+    name: object
+    spent: int = 0
+
+    def spend(self, size: int) -> None:
+        self.spent += size
+        if self.spent > MAX_BYTES:
+            raise LtlabError(
+                f"{self.name} holds more than the limit of {MAX_BYTES / 1e9:g} GB. "
+                "Use a sample, or leave out the columns that are not needed."
+            )
 
 
 @contextmanager

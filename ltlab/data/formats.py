@@ -11,13 +11,14 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ltlab.data.columns import HEAD_ROWS, Wanted, find_start
 from ltlab.data.delimited import read_delimited
-from ltlab.data.files import UNREADABLE, File, as_utf8, check_rows, check_size, read_bytes
+from ltlab.data.files import UNREADABLE, Allowance, File, as_utf8, check_rows, read_bytes
 from ltlab.data.parquet import read_parquet
 from ltlab.data.parts import Parts, joined
 from ltlab.data.table import NoRows, Table, arrow_stream, cell_text, row_number, text_column
@@ -32,35 +33,36 @@ def read_table(
 ) -> Table:
     if isinstance(source, pd.DataFrame):
         return _from_frame(source)
-    if isinstance(source, Parts):
-        return _from_parts(source, wanted, encoding, sheet)
-    name, raw = str(source), read_bytes(source)
+    if not isinstance(source, Parts):
+        return _from_file(source, wanted, encoding, sheet, Allowance(source))
+    tables, rows, allowance = [], 0, Allowance(source.folder)
+    for file in source.files:
+        with suppress(NoRows):  # Spark and Dask also write parts with no rows.
+            if len(table := _from_file(file, wanted, encoding, sheet, allowance)):
+                tables.append((file, table))
+                check_rows(rows := rows + len(table), str(source.folder))
+    if not tables:
+        raise NoRows(f"{source.folder} has no rows.")
+    return joined(source, tables)
+
+
+def _from_file(
+    file: File, wanted: Wanted, encoding: str | None, sheet: str | None, allowance: Allowance
+) -> Table:
+    name, raw = str(file), read_bytes(file)
     if raw.startswith(WORKBOOK_MAGIC):
-        check_size(size := _workbook_size(raw), name)
-        return replace(_from_workbook(raw, name, wanted, sheet), size=size)
+        allowance.spend(_workbook_size(raw))
+        return _from_workbook(raw, name, wanted, sheet)
     if sheet is not None:
         raise LtlabError(f"--sheet is for workbooks, and {name} is not one.")
     if raw.startswith(b"PAR1") and b"\0" in raw[:4096]:
-        return read_parquet(raw, name, keep_index=wanted.is_side_table)
+        return read_parquet(raw, name, wanted.is_side_table, allowance)
+    allowance.spend(len(raw))
     data, notes = as_utf8(raw, encoding, name)
     data = _lines(data, name)
     is_json = re.match(rb'(\s*(//|```).*\n)?\s*(\[\s*)?\{\s*"', data)
     table = _from_json(data, name) if is_json else read_delimited(data, name, wanted)
-    return replace(table, size=len(raw), notes=[*notes, *table.notes])
-
-
-def _from_parts(parts: Parts, wanted: Wanted, encoding: str | None, sheet: str | None) -> Table:
-    """The limits hold for the parts together. Spark and Dask also write parts with no rows."""
-    tables, rows, size = [], 0, 0
-    for file in parts.files:
-        with suppress(NoRows):
-            if len(table := read_table(file, wanted, encoding, sheet)):
-                tables.append((file, table))
-                check_rows(rows := rows + len(table), str(parts.folder))
-                check_size(size := size + table.size, parts.folder)
-    if not tables:
-        raise NoRows(f"{parts.folder} has no rows.")
-    return joined(parts, tables)
+    return replace(table, notes=[*notes, *table.notes])
 
 
 def _lines(data: bytes, name: str) -> bytes:
@@ -74,7 +76,7 @@ def _lines(data: bytes, name: str) -> bytes:
         )
     if not data[-2:].strip(b" \n\x1a") or data.endswith((b" ", b"\x1a")):
         data = data.rstrip(b" \n\x1a")
-    check_rows(data.count(b"\n") - 1, name)
+    check_rows(int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))) - 1, name)
     return data
 
 

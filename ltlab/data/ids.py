@@ -6,6 +6,7 @@ import pandas as pd
 from ltlab.arrays import Bools, Ints
 from ltlab.data.cells import distinct_texts
 from ltlab.data.table import Column
+from ltlab.errors import LtlabError
 
 NO_ID = (
     *("", "-", "?", "NULL", "\\N", "NaN", "N/A", "n/a", "<NA>", "#N/A", "#REF!", "#VALUE!"),
@@ -15,7 +16,6 @@ RULES = [f"{a}{'-' * length}{b}" for a in ("", ":") for b in ("", ":") for lengt
 """The lines below the header of a printed table."""
 MAYBE_NO_ID = ("na", "null", "none", "nan", "nil", "unknown", "guest", "anonymous")
 """These may also be somebody's name, or a title."""
-FEW_IDS = 10
 ROUNDED = r"^\d(?:[.,]\d+)?E\+\d\d$"
 
 
@@ -39,8 +39,8 @@ def is_rounded(ids: pd.Index) -> Bools:
 def is_nobody(codes: Ints, ids: pd.Index) -> Bools:
     """The ids that are ways to write "no value".
 
-    A word such as `null` is one if no other id is a word, or if it has the most rows. `NA`, which
-    is also a pair of initials, must be the only word and have the most rows or many other ids.
+    A word such as `null` is one if no other id is a word or if, but for the initials `NA`, it has
+    the most rows.
     """
     nobody = ids.isin([*NO_ID, *RULES])
     if len(doubtful := np.flatnonzero(ids.str.lower().isin(MAYBE_NO_ID) & ~nobody)):
@@ -48,8 +48,32 @@ def is_nobody(codes: Ints, ids: pd.Index) -> Bools:
         only_word = (ids.str.fullmatch(r"[^0-9@]+") & ~nobody).sum() == 1
         for at in doubtful:
             busiest = counts[at] > np.delete(counts, at).max(initial=0)
-            if ids[at].lower() == "na":
-                nobody[at] = only_word and (busiest or len(ids) > FEW_IDS)
-            else:
-                nobody[at] = only_word or busiest
+            nobody[at] = only_word or (busiest and ids[at].lower() != "na")
     return nobody
+
+
+def respelt(ids: pd.Index, known: pd.Index) -> list[str]:
+    """The `ids` that `known` has in another spelling, each as "'7.0' and '7'"."""
+
+    def plain(own: pd.Index) -> pd.Series:
+        texts = own.str.replace(r"^0+|\.0+$", "", regex=True)
+        return pd.Series(own, index=texts.where(~own.str.contains("@"), own.str.lower()))
+
+    both = plain(ids).to_frame("one").join(plain(known).rename("other"), how="inner")
+    return [
+        f"{one!r} and {other!r}"
+        for one, other in both.drop("", errors="ignore").to_numpy()
+        if one != other
+    ]
+
+
+def refuse_two_spellings(column: Column, ids: pd.Index) -> None:
+    """Stop if many ids also occur with ".0", or many e-mail addresses also in lower case."""
+    odd = np.array(ids.str.endswith(".0"), dtype=bool)
+    if "@" in ids[len(ids) // 2]:
+        odd |= ids != ids.str.lower()
+    if odd.any() and len(twice := respelt(ids[odd], ids[~odd])) >= max(3, 0.01 * len(ids)):
+        raise LtlabError(
+            f"{column.table.name}: {len(twice):,} ids in {column.label} have two spellings, such "
+            f"as {twice[0]}. Write each in one way or, if they are different ids, add --ids exact."
+        )

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -16,9 +17,10 @@ from ltlab.data.cleaning import clean
 from ltlab.data.columns import IDS, Wanted
 from ltlab.data.demo import synthetic
 from ltlab.data.download import CHECKSUMS, download
-from ltlab.data.files import existing
+from ltlab.data.files import File, existing
 from ltlab.data.formats import Readable, read_table
-from ltlab.data.parts import Parts, table_in
+from ltlab.data.ids import respelt
+from ltlab.data.parts import namesakes, table_in
 from ltlab.data.ratings import Ratings
 from ltlab.data.rows import Rows, read_rows
 from ltlab.data.scales import confirm_scale, is_not_rated
@@ -108,7 +110,7 @@ def _load_file(
     task: str | None,
 ) -> Ratings:
     train = _read_ratings(source, options)
-    file = None if isinstance(source, pd.DataFrame | Parts) else source
+    file = source if isinstance(source, File) else None
     if options.zeros == "auto" and published.is_book_crossing(file, train.columns):
         options = options.model_copy(update={"zeros": "drop"})
     if task == "ranking" and train.explicit and _is_constant(train.values):
@@ -178,12 +180,29 @@ def _locate_ratings(source: Source) -> Readable:
             source = download(source)
         elif get_close_matches(source.lower(), known := [*CHECKSUMS, "demo"], cutoff=0.7):
             raise unknown("file or data set", source, known)
-    return _locate(source, published.RATINGS_FILES)
+    found = _locate(source, published.RATINGS_FILES)
+    if isinstance(found, File) and found != existing(str(source)):
+        for other in namesakes(found):
+            if _layout(other) == _layout(found):
+                raise LtlabError(
+                    f"{source} has {found.name} and {other.name}, with the same columns. Pass one "
+                    "of them. If they are parts of one table, keep them in a folder of their own, "
+                    f"and rename {found.name} so that it has a number too."
+                )
+    return found
+
+
+def _layout(file: File) -> object:
+    with suppress(LtlabError):
+        table = read_table(file, Wanted())
+        return sorted(table.header or []), table.width
+    return file
 
 
 def _read_ratings(source: Readable, options: DataOptions, train: Rows | None = None) -> Rows:
     """A test file is read in the way that `train` was."""
-    wanted = Wanted(columns=options.columns, like=train.columns if train else None)
+    known = isinstance(source, File) and published.has_known_order(source)
+    wanted = Wanted(columns=options.columns, like=train.columns if train else None, known=known)
     table = read_table(source, wanted, options.encoding, None if train else options.sheet)
     return read_rows(table, wanted, options, train.time_unit if train else None)
 
@@ -200,21 +219,18 @@ def _read_test(source: Source, train: Rows, options: DataOptions) -> Rows:
         )
     confirm_scale(test, options, train)
     sides = {"user": (train.user_ids, test.user_ids), "item": (train.item_ids, test.item_ids)}
-    strangers = [role for role, (known, ids) in sides.items() if not _overlap(known, ids)]
+    strangers = [
+        role for role, (known, ids) in sides.items() if not ids.isin(known[known != ""]).any()
+    ]
     for role in strangers:
         # New users or new items alone are a fair test, unless they are old ones spelt differently.
-        as_numbers = (ids.str.replace(r"^0+|\.0$", "", regex=True) for ids in sides[role])
-        if len(strangers) == len(sides) or _overlap(*as_numbers):
-            known, ids = sides[role]
+        known, ids = sides[role]
+        if len(strangers) == len(sides) or respelt(ids, known):
             raise LtlabError(
                 f"{test.name} has no {role} in common with {train.name}: its ids look like "
                 f"{ids[-1]!r}, not {known[-1]!r}. Check its columns, and how ids are spelt."
             )
     return test
-
-
-def _overlap(known: pd.Index, ids: pd.Index) -> bool:
-    return bool(known.intersection(ids[ids != ""]).size)
 
 
 def _cleaned(train: Rows, test: Rows | None, options: DataOptions) -> Ratings:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ltlab.arrays import Bools, Floats, Ints, starts_of
+from ltlab.arrays import Bools, Floats, Ints
 
 
 def pair_keys(users: Ints, items: Ints, user_count: int) -> Ints:
@@ -21,14 +21,15 @@ def merge_repeats(
     That is the latest row, or with the rule "first" the earliest. The rules "mean" and "sum"
     combine the values of all the pair's rows.
     """
-    rows, pairs = sorted_by(rows, pairs[rows])
+    rows, pairs = sorted_by(rows, pairs if len(rows) == len(pairs) else pairs[rows])
     as_next = pairs[1:] == pairs[:-1]
     if not as_next.any():
         return rows, values[rows]
     repeated = np.append(as_next, False) | np.append(False, as_next)
     rivals = rows[repeated]
-    _, group, sizes = np.unique(pairs[repeated], return_inverse=True, return_counts=True)
-    starts = starts_of(sizes)[:-1]
+    opens = np.diff(pairs[repeated], prepend=-1) > 0
+    group, starts = np.cumsum(opens) - 1, np.flatnonzero(opens)
+    sizes = np.diff(starts, append=len(opens))
     if times is not None:
         when = times[rivals]
         if rule == "sum":
@@ -56,7 +57,7 @@ def sorted_by(rows: Ints, keys: Ints) -> tuple[Ints, Ints]:
     packed = keys << bits  # Sorting values is several times faster than sorting indices.
     packed |= rows
     packed.sort()
-    return packed & ((1 << bits) - 1), packed >> bits
+    return packed & ((1 << bits) - 1), np.right_shift(packed, bits, out=packed)
 
 
 def meets_minimums(users: Ints, items: Ints, trains: Bools, minimums: tuple[int, int]) -> Bools:

@@ -12,6 +12,8 @@ _ITEMS = (
     "item movie product book film article song track game anime business recipe joke show stock "
     "artist venue video"
 )
+NOUNS = {"user": _USERS, "item": _ITEMS}
+WEAK, VAGUE = 2, 3
 
 
 def _named(nouns: str, endings: str) -> list[str]:
@@ -21,7 +23,7 @@ def _named(nouns: str, endings: str) -> list[str]:
 # For each role, its names in ranks from the likeliest.
 NAMES: dict[str, list[list[str]]] = {
     "user": [
-        ["userid"],
+        ["userid", *_named(_USERS, "uniqueid")],
         [*_named(_USERS, "id no number key idx code uuid"), "uid", "custid", "iduser"],
         [*_USERS.split(), "users"],
         [*_named(_USERS, "email emailaddress"), "email", "emailaddress", "authoremail"],
@@ -38,7 +40,7 @@ NAMES: dict[str, list[list[str]]] = {
     ],
     "rating": [
         ["rating", *_named("user customer reviewer my your", "rating"), "myscore", "yourscore"],
-        [*_named(f"{_ITEMS} review star overall", "rating"), "ratings", "stars"],
+        [*_named(f"{_ITEMS} review reviews star overall", "rating"), "ratings", "stars"],
         ["score", "overall", "rate", "reviewscore", "userscore", "ratingvalue", "star", "grade"],
         ["value", "vote", "label", "feedback"],
     ],
@@ -83,9 +85,17 @@ def named_as(role: str, header: Sequence[str]) -> list[list[int]]:
     return [rank for rank in ranks if rank]
 
 
-def is_vague(label: str) -> bool:
-    """Whether a column has one of the last-ranked names for a rating, which mean much else."""
-    return simplified(label) in NAMES["rating"][-1]
+def rating_rank(label: str) -> int:
+    """0 or 1 for a name that means a rating, WEAK or VAGUE for one that may, and else more."""
+    return next((at for at, rank in enumerate(NAMES["rating"]) if simplified(label) in rank), 9)
+
+
+def id_columns(role: str, header: Sequence[str]) -> list[int]:
+    """The columns that may hold a role's ids: by a usual name, or one like `buyer_login_id`."""
+    usual = [at for rank in named_as(role, header) for at in rank]
+    nouns = words(NOUNS[role])
+    loose = [at for at, name in enumerate(header) if "id" in words(name) and words(name) & nouns]
+    return [at for at in dict.fromkeys(usual + loose) if not is_name(header[at])]
 
 
 def is_name(label: str) -> bool:

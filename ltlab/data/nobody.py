@@ -11,7 +11,7 @@ from ltlab.arrays import Bools, Ints
 from ltlab.data.cells import distinct_texts
 from ltlab.data.columns import IDS, Wanted
 from ltlab.data.ids import is_nobody, is_rounded, read_ids
-from ltlab.data.names import named_as
+from ltlab.data.names import NOUNS, named_as
 from ltlab.data.stated import columns_flag
 from ltlab.data.table import Table
 from ltlab.errors import LtlabError
@@ -19,7 +19,9 @@ from ltlab.errors import LtlabError
 MOST_WITHOUT_ID = 0.9
 MOST_ROUNDED = 0.5
 """Beyond these shares of the rows, the column is wrong and not the rows."""
-PLACEHOLDER = r"[0.-]+|-1(?:\.0)?|9{4,}|.*(?:guest|anonym|unknown|deleted).*"
+PLACEHOLDER = (
+    r"[0.-]+|-1(?:\.0)?|9{4,}|.*(?:guest|anonym|unknown|deleted).*|\D*(?:user|customer|buyer)"
+)
 """Ids under which a shop may file all its guests."""
 COUNTED_ROWS = 50_000
 FEWEST_REPEATS = 20
@@ -48,15 +50,14 @@ def usable_rows(
     """The rows with a user and an item, and the count of the others, unless empty, by cause."""
     dropped: dict[str, int] = {}
 
-    def marked(role: str, marks: Bools) -> Bools:
-        codes = coded[role][0]
-        return marks[codes] if marks.any() else np.zeros(len(codes), dtype=bool)
-
     def both(user: str, item: str) -> Bools:
-        rows = marked("user", coded["user"][1].isin(_spellings(user)))
-        return (
-            rows & marked("item", coded["item"][1].isin(_spellings(item))) if rows.any() else rows
-        )
+        """The rows whose two ids match these patterns."""
+        rows = np.ones(len(coded["user"][0]), dtype=bool)
+        for (codes, ids), pattern in zip(coded.values(), (user, item), strict=True):
+            if not (marks := np.asarray(ids.str.fullmatch(pattern, case=False))).any():
+                return np.zeros_like(rows)
+            rows &= marks[codes]
+        return rows
 
     def drop(cause: str, rows: Bools) -> None:
         if count := int(np.count_nonzero(rows & kept)):
@@ -66,8 +67,8 @@ def usable_rows(
     kept = ~both("", "")
     if not kept.any():
         raise LtlabError(f"{table.name} has only empty rows.")
-    labels = [table.label(positions[role]) for role in IDS]
-    if (swapped := both(*labels[::-1])).any() and labels[0] != labels[1]:
+    labels = [_spellings(table.label(positions[role]), role) for role in IDS]
+    if (swapped := both(*labels[::-1])).any() and not (swapped & both(*labels)).any():
         cause = "a second header has the columns in another order. Keep such parts in a folder."
         raise table.error(int(swapped.argmax()), cause)
     drop("headers", both(*labels))
@@ -90,7 +91,7 @@ def usable_rows(
     stated = Wanted(columns=anonymous).stated
     for role in IDS:
         if names := [name for whose, name in stated if (whose or "user") == role]:
-            drop(f"no_{role}", marked(role, coded[role][1].isin(names)))
+            drop(f"no_{role}", coded[role][1].isin(names)[coded[role][0]])
         else:
             _refuse_shared_id(table, positions, coded, kept, role)
     if not kept.any():
@@ -98,9 +99,10 @@ def usable_rows(
     return kept, dropped
 
 
-def _spellings(label: str) -> list[str]:
-    """A quoted header keeps its quotes where a byte-order mark precedes them."""
-    return [label, label.lower(), label.upper(), label.title(), f'"{label}"']
+def _spellings(label: str, role: str) -> str:
+    """A pattern for a column's name with any punctuation, and for the likes of `User ID`."""
+    own = r"[\W_]*".join(filter(str.isalnum, label))
+    return rf"\W*(?:{own}|(?:{NOUNS[role].replace(' ', '|')})[\W_]?id)\W*"
 
 
 def _refuse_shared_id(
@@ -116,7 +118,10 @@ def _refuse_shared_id(
     counts = np.bincount(codes[::step], minlength=len(ids)) * step
     second, busiest = np.argpartition(counts, -2)[-2:]
     name = ids[busiest]
-    guests = role == "user" and bool(re.fullmatch(PLACEHOLDER, name, re.IGNORECASE))
+    lone_word = (
+        not re.search(r"\d", name) and ids[:: len(ids) // 99 + 1].str.contains(r"\d").mean() > 0.9
+    )
+    guests = role == "user" and bool(lone_word or re.fullmatch(PLACEHOLDER, name, re.IGNORECASE))
     if not guests and "rating" not in positions:
         return
 
@@ -125,7 +130,9 @@ def _refuse_shared_id(
         return len(own), len(own) - len(pd.unique(own))
 
     rows, repeats = rows_and_repeats(busiest)
-    shared = guests and rows >= max(5 * counts[second], 0.05 * len(codes), 10)
+    # Where users are numbered from the busiest, a true user 0 is well ahead too.
+    least = max(5 * counts[second], 0.05 * len(codes)) if name == "0" else 3 * counts[second]
+    shared = guests and rows >= max(least, 10)
     if "rating" in positions and repeats >= max(3 if guests else FEWEST_REPEATS, rows / 3):
         # Where busy ids have repeats as a matter of course, the next busiest has them too.
         next_rows, next_repeats = rows_and_repeats(second)
@@ -147,23 +154,21 @@ def _refuse_shared_id(
 
 
 def without_numbering(table: Table, sure: bool) -> Table | None:
-    """The table less a first row that numbers its columns from 0, as pandas does, if it has one.
+    """The table less a first row that numbers its columns, as pandas and R do, if it has one.
 
-    Such a row is data if its user and its item both occur again or, to be `sure`, if it has no
-    more cells than a pair and its rating.
+    Three such cells may be a rating. They are if its user and its item both occur again, or to be
+    `sure`. `1,2,3` is so likely a rating that other ids of one digit are enough.
     """
     if table.header is not None or len(table) < 2:
         return None
-    first = table.row(0)
-    indexed = first[0] == ""
-    if (
-        first[indexed:] != [str(at) for at in range(table.width - indexed)]
-        or not first[indexed + 1 :]
-    ):
-        return None
-    columns = (distinct_texts(table.column(indexed + at))[0] for at in range(len(IDS)))
-    recur = ((rows[1:] == rows[0]).any() for rows in columns)
-    if not indexed and table.width < 4 and (sure or all(recur)):
+    indexed = (first := table.row(0))[0] == ""
+    start = int(first[indexed : indexed + 1] == ["1"])
+    numbers = [str(start + at) for at in range(table.width - indexed)]
+    if first[indexed:] != numbers or len(numbers) < 2:
         return None
     body = table.only(np.arange(len(table)) > 0)
-    return replace(body, width=body.width - indexed, values=lambda at: body.values(at + indexed))
+    others = (distinct_texts(body.column(at))[1] for at in range(len(IDS)))
+    fit = (ids.str.fullmatch(r"\d" if start else str(at)).any() for at, ids in enumerate(others))
+    if not indexed and table.width < 4 and (sure or all(fit)):
+        return None
+    return replace(body, width=len(numbers), values=lambda at: body.values(at + indexed))

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import PurePath
+from typing import cast
 from urllib.parse import unquote
 
 import numpy as np
@@ -20,7 +22,9 @@ TABLE_FILE = NO_NOTICE + (
     r".*\.(csv|tsv|txt|dat|data|parquet|parq|pq|jsonl?|ndjson|xls[xmb]?|ods|part)|"
     r"part[-_.].*|\d+_\d+"
 )
-NO_PART = words("train training test testing valid validation val holdout copy backup bak old")
+NO_PART = words(
+    "train training test testing valid validation val holdout copy backup bak old small sample"
+)
 """Files with such words in their names are versions of a table, and not pieces of one."""
 NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
@@ -60,13 +64,25 @@ def table_in(place: File, usual_names: Iterable[str] = ()) -> File | Parts:
         if len(found) == 1 and not parts.keys(parts.files[0]):
             return parts.files[0]
         if found:
-            names = [plain_name(file).partition(".") for file in parts.files]
-            if any(words(re.sub(r"\d", " ", stem)) & NO_PART for stem, _, _ in names):
+            if any(_said(file) & NO_PART for file in parts.files):
                 raise parts.error("which are not parts of one")
-            if len({ending.rpartition(".")[2] for _, _, ending in names}) > 1:
+            if len({PurePath(plain_name(file)).suffix for file in parts.files}) > 1:
                 raise parts.error("in different formats")
             return parts
     raise LtlabError(f"{place} holds no table, such as u.data, ratings.dat or a CSV file.")
+
+
+def namesakes(file: File) -> list[File]:
+    """Beside `ratings.csv`, tables such as `ratings_2.csv`, but not `ratings_small.csv`."""
+    beside = matching(contents(cast(File, file.parent), 0) or [], TABLE_FILE)
+    rivals = [other for other in beside if plain_name(other) != plain_name(file)]
+    return [
+        one for one in rivals if "ratings" in _said(file) & _said(one) and not _said(one) & NO_PART
+    ]
+
+
+def _said(file: File) -> set[str]:
+    return words(re.sub(r"\d", " ", plain_name(file).partition(".")[0]))
 
 
 def _in_counting_order(file: File) -> str:

@@ -18,6 +18,7 @@ RATINGS_FILES = (
     r"ratings\.\w+",
     r".*\.inter",
 )
+ML_100K, ML_1M = r"u\.data|u\w\.(base|test)", r"ratings\.dat|r\w\.(train|test)"
 ML_100K_GENRES = (
     "Action|Adventure|Animation|Children's|Comedy|Crime|Documentary|Drama|Fantasy|Film-Noir|"
     "Horror|Musical|Mystery|Romance|Sci-Fi|Thriller|War|Western"
@@ -42,9 +43,9 @@ def is_book_crossing(file: File | None, columns: dict[str, str]) -> bool:
 def side_files(file: File, columns: dict[str, str]) -> dict[str, File]:
     """The user and item tables that were published with a ratings file, if they are beside it."""
     name = plain_name(file)
-    if re.fullmatch(r"u\.data|u\w\.(base|test)", name):
+    if re.fullmatch(ML_100K, name):
         patterns = {"user": r"u\.user", "item": r"u\.item"}
-    elif re.fullmatch(r"ratings\.dat|r\w\.(train|test)", name):
+    elif re.fullmatch(ML_1M, name):
         patterns = {"user": r"users\.dat", "item": r"movies\.dat"}
     elif is_book_crossing(file, columns):
         patterns = {"user": r"bx-users.*\.csv|users\.csv", "item": r"bx-books.*\.csv|books\.csv"}
@@ -54,6 +55,10 @@ def side_files(file: File, columns: dict[str, str]) -> dict[str, File]:
         return {}
     beside = contents(cast(File, file.parent)) or []
     return {role: found[0] for role in patterns if (found := matching(beside, patterns[role]))}
+
+
+def has_known_order(file: File) -> bool:
+    return bool(re.fullmatch(f"{ML_100K}|{ML_1M}", plain_name(file)))
 
 
 def has_no_header(file: File) -> bool:

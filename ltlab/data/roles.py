@@ -8,11 +8,12 @@ from collections.abc import Callable
 from ltlab.data.columns import IDS, Wanted
 from ltlab.data.doubts import Reading
 from ltlab.data.evidence import Sample
-from ltlab.data.names import is_vague, named_as, simplified, words
+from ltlab.data.names import VAGUE, named_as, rating_rank, simplified, words
 from ltlab.data.stated import ROLES, USUAL_ORDER, as_stated
 from ltlab.data.table import Table
 
 FEWEST_DATED_ITEMS = 20
+AMOUNT_WORDS = words("quantity qty units plays played playtime listened watched")
 TIME_WORDS = words("date dat day time timestamp datetime ts at when")
 NAME_THEM = "If it has that shape, name or number the columns: --columns USER,ITEM[,RATING[,TIME]]."
 
@@ -52,8 +53,8 @@ class _ByName(Reading):
         ratings = self.rating_columns()
         if ratings:
             self.found["rating"] = ratings[0]
-        elif not self.pairs and (ranks := self.filled(named_as("amount", self.header))):
-            self.found["amount"] = ranks[0][0]
+        elif not self.pairs and (amounts := self.amount_columns()):
+            self.found["amount"] = amounts[0]
         if (time := self.time_column()) is not None:
             self.found["time"] = time
         if not self.pairs:
@@ -80,14 +81,27 @@ class _ByName(Reading):
     def rating_columns(self) -> list[int]:
         """A rating is a number that varies among the rows of one item, and of one user."""
         ranks = _those(named_as("rating", self.header), self.sample.holds_numbers)
-        if (
-            ranks
-            and is_vague(self.header[ranks[0][0]])
-            and not self.sample.holds_numbers(ranks[0][0])
-        ):
+        vague = ranks and rating_rank(self.header[ranks[0][0]]) == VAGUE
+        if vague and not self.sample.holds_numbers(ranks[0][0]):
             return []
         ranks = self.varying(_those(ranks, lambda at: self.sample.distinct(at) > 1))
         return ranks[0] if ranks else []
+
+    def amount_columns(self) -> list[int]:
+        """A name such as `ms_played` also needs positive numbers that vary within an item."""
+        if ranks := self.filled(named_as("amount", self.header)):
+            return ranks[0]
+        sample, item = self.sample, self.found["item"]
+        return [
+            at
+            for at in self.spare()
+            if words(self.header[at]) & AMOUNT_WORDS
+            and sample.distinct(at) > 2
+            and (sample.numbers(at) > 0).sum() > 0.8 * sample.filled(at)
+            and not any(
+                (sample.holds_times(at), sample.follows(at, item), "id" in words(self.header[at]))
+            )
+        ]
 
     def time_column(self) -> int | None:
         """The time of the row, and not the day on which the item came out or the user joined."""

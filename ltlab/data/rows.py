@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from ltlab.arrays import Floats, Ints
-from ltlab.data.cells import read_amounts, read_numbers
+from ltlab.data.cells import read_amounts, read_ratings
 from ltlab.data.columns import IDS, Wanted
 from ltlab.data.events import Events
-from ltlab.data.ids import read_ids
+from ltlab.data.ids import read_ids, refuse_two_spellings
 from ltlab.data.nobody import refuse_half_pairs, usable_rows, without_numbering
 from ltlab.data.roles import NAME_THEM, assign_roles
 from ltlab.data.stated import columns_flag
@@ -19,8 +19,6 @@ from ltlab.data.table import Column, NoRows, Table
 from ltlab.data.times import read_times
 from ltlab.errors import LtlabError
 from ltlab.settings.data import DataOptions, listed
-
-NO_NUMBER = 'If it means "not rated", add it to --not-rated; for another column, see --columns.'
 
 
 @dataclass(frozen=True)
@@ -71,13 +69,15 @@ def read_rows(
     else:
         kept, nobodys = usable_rows(table, positions, coded, options.anonymous)
         dropped |= nobodys
+        for role in IDS if options.ids == "auto" else ():
+            refuse_two_spellings(table.column(positions[role]), coded[role][1])
         if not kept.all():
             table, users, items = table.only(kept), users[kept], items[kept]
 
     columns = {role: table.column(at) for role, at in positions.items() if role not in IDS}
     guessed = table.header is None and wanted.columns is None
     if "rating" in columns:
-        values = read_numbers(columns["rating"], listed(options.not_rated), NO_NUMBER)
+        values = read_ratings(columns["rating"], listed(options.not_rated))
     else:
         values = read_amounts(columns["amount"]) if "amount" in columns else np.ones(len(users))
     times, unit = None, None
@@ -89,11 +89,13 @@ def read_rows(
         elif guessed and "rating" in columns:
             _check_guessed_times(columns["time"], times)
     notes = list(table.notes)
-    if guessed:
+    if guessed and not wanted.known:
         swapped = positions | {"user": positions["item"], "item": positions["user"]}
-        notes.append(
-            f"There is no header. If items come first, add {columns_flag(table, swapped)}."
-        )
+        note = f"There is no header. If items come first, add {columns_flag(table, swapped)}."
+        if "rating" in positions:
+            log = {role.replace("rating", "amount"): at for role, at in positions.items()}
+            note += f" If the ratings are really counts, add {columns_flag(table, log)}."
+        notes.append(note)
     return Rows(
         table.name,
         {role: table.label(at) for role, at in positions.items()},

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ltlab.arrays import Bools, Floats, Ints
 from ltlab.data.cells import parse_numbers
-from ltlab.data.names import named_as
+from ltlab.data.names import WEAK, named_as, rating_rank
 from ltlab.data.rows import Rows
 from ltlab.errors import LtlabError
 from ltlab.settings.data import DataOptions, listed
@@ -74,38 +74,46 @@ def confirm_scale(file: Rows, options: DataOptions, train: Rows | None = None) -
     levels, label = counts.index.to_numpy(), file.columns["rating"]
     state = f"state the scale with --scale {levels[0]:.15g},{levels[-1]:.15g}"
 
-    def stop(marked: Bools, cause: str) -> None:
-        if marked.any():
+    def stop(doubted: Floats, cause: str) -> None:
+        if len(doubted) and (marked := np.isin(file.values, doubted)).any():
             row = int(marked.argmax())
             raise file.error(row, f"'{file.values[row]:.15g}' in {label} {cause}")
 
-    if len(codes := _apart(levels, int(counts.sum()))):
+    if len(codes := _apart(counts)):
         rest, rows = np.setdiff1d(levels, codes), np.isin(file.values, codes)
         stated = ",".join([*listed(options.not_rated), *(f"{code:.15g}" for code in codes)])
         stop(
-            rows,
+            codes,
             f"stands apart from the other ratings, {rest[0]:g} to {rest[-1]:g}, in {rows.sum():,} "
             f'of {len(rows):,} rows. If it means "not rated", add --not-rated {stated}; '
             f"if it is a rating, {state}.",
         )
     largest = LARGEST_RATING if named_as("rating", [label]) else LARGEST_UNNAMED_RATING
-    if len(large := levels[np.abs(levels) > largest]):
-        stop(
-            np.isin(file.values, large),
-            "is too large for a rating. Choose another column with --columns, or read counts with "
-            f"--columns USER,ITEM,amount=COLUMN. If these are ratings, {state}.",
-        )
+    if options.columns is None and rating_rank(label) >= WEAK and _like_counts(counts):
+        largest = 10
+    stop(
+        levels[np.abs(levels) > largest],
+        "is too large for a rating. Choose another column with --columns, or read counts with "
+        f"--columns USER,ITEM,amount=COLUMN. If these are ratings, {state}.",
+    )
     if options.zeros == "auto" and _too_many_zeros(counts):
         stop(
-            file.values == 0,
+            levels[:1],
             f"is {counts[0] / counts.sum():.0%} of the ratings, which otherwise run from "
             f'{levels[1]:g} to {levels[-1]:g}. If 0 means "not rated", add --zeros drop (or '
             "--not-rated 0); if it is a rating, add --zeros keep.",
         )
 
 
-def _apart(levels: Floats, ratings: int) -> Floats:
+def _like_counts(counts: pd.Series) -> bool:
+    """Whether three quarters of many values lie in the lowest third of their range."""
+    low = counts[counts.index <= counts.index[-1] / 3].sum()
+    return bool(counts.index[0] >= 0 and low >= max(0.75 * counts.sum(), FEW_RATINGS))
+
+
+def _apart(counts: pd.Series) -> Floats:
     """Of the ascending distinct values, the few at either end that look like codes."""
+    levels = counts.index.to_numpy()
     negative = levels[levels < 0]
     few = 0 < len(negative) <= MOST_CODES and (negative % 1 == 0).all()
     if list(negative) == [-1] and (levels > 0).sum() > MOST_CODES:
@@ -117,8 +125,11 @@ def _apart(levels: Floats, ratings: int) -> Floats:
             gap = max(codes[0] - rest[-1], rest[0] - codes[-1])
             far = gap >= rest[-1] - rest[0] and gap > 2 * np.diff(rest).max()
             if codes[0] > rest[-1]:
-                unusual = codes[0] > (5 if ratings >= FEW_RATINGS else 10)
-                unusual |= codes[0] == 9 and rest[-1] == 5 and len(rest) > 3
+                unusual = codes[0] > (5 if counts.sum() >= FEW_RATINGS else 10)
+                # A step is skipped above a usual top, and that is no chance if the top is busy.
+                skips = rest[-1] in (5, 10) and len(rest) > 3 and gap > np.diff(rest).max()
+                if skips and (counts[rest[-1]] >= FEW_RATINGS or (far and codes[0] == 9)):
+                    return codes
             else:
                 unusual = codes[-1] < 0 and -codes[0] > 1.5 * abs(rest[-1])
             if far and unusual and len(rest) >= count:
@@ -127,12 +138,14 @@ def _apart(levels: Floats, ratings: int) -> Floats:
 
 
 def _too_many_zeros(counts: pd.Series) -> bool:
-    """Whether zeros are many, and clearly outnumber the lowest step of the scale above them."""
+    """Whether zeros are many, and clearly outnumber the lowest steps of the scale above them."""
     levels = counts.index.to_numpy()
     if len(levels) < 3 or levels[0] != 0 or levels[1] < 0.5 or levels[-1] <= 2:
         return False
     zeros, share = counts.iloc[0], counts.iloc[0] / counts.sum()
     first_step = 1 if levels[-1] <= 10 else max(levels[1], levels[-1] / 10)
-    lowest = counts[(levels > 0) & (levels <= first_step)].sum()
-    beyond_chance = share >= 0.05 and zeros - lowest > 2 * np.sqrt(zeros + lowest)
-    return bool(zeros > 1.5 * lowest and (beyond_chance or (share >= 0.25 and zeros >= 3)))
+    lowest = max(counts[(levels > 0) & (levels <= n * first_step)].sum() / n for n in (1, 2))
+    # A scale from 0 to 10 is common, and its angriest users skip the 1.
+    many = share >= (0.1 if levels[-1] == 10 else 0.05) and zeros > 1.5 * lowest
+    beyond_chance = zeros - lowest > 3 * np.sqrt(zeros + lowest)
+    return bool((many and beyond_chance) or (share >= 0.25 and zeros >= max(3, 3 * lowest)))

@@ -12,10 +12,9 @@ from ltlab.data.cells import distinct_texts
 from ltlab.data.columns import IDS, Wanted
 from ltlab.data.files import File, plain_name
 from ltlab.data.formats import Readable, read_table
-from ltlab.data.ids import is_nobody, is_rounded
+from ltlab.data.ids import is_nobody, is_rounded, respelt
 from ltlab.data.leaks import computed_columns
 from ltlab.data.names import ID_WORDS, is_name, named_as, simplified, words
-from ltlab.data.parts import Parts
 from ltlab.data.ratings import Ratings
 from ltlab.data.stated import position_of
 from ltlab.data.table import Table
@@ -82,7 +81,7 @@ def _open(source: Readable, role: str, encoding: str | None) -> tuple[Table, boo
         # An index that is not a mere count of the rows may hold the ids.
         if not any(source.index.names) and not source.index.equals(pd.RangeIndex(len(source))):
             source = source.rename_axis("index") if source.index.nlevels == 1 else source
-    elif not isinstance(source, Parts) and published.has_no_header(source):
+    elif isinstance(source, File) and published.has_no_header(source):
         table = read_table(source, replace(wanted, headerless=True), encoding)
         header = published.HEADERS.get((plain_name(source), table.width))
         if header and not wanted.recognised(table.row(0)):
@@ -114,10 +113,15 @@ def _key(
             break
     best = max(matches, key=matches.__getitem__)
     if not matches[best]:
-        example = distinct_texts(table.column(likely[0]))[1].iloc[0]
+        own = pd.Index(distinct_texts(table.column(likely[0]))[1])
+        if twice := respelt(own, rated):
+            raise LtlabError(
+                f"{table.name} describes no {role}, as the ratings spell its ids in another way: "
+                f"{twice[0]}. Ids are text, so write them in one way in both files."
+            )
         raise LtlabError(
             f"{table.name} describes no {role} of the ratings: its {table.label(likely[0])} has "
-            f"ids such as {example!r}, and the ratings such as {rated[0]!r}. If another column "
+            f"ids such as {own[0]!r}, and the ratings such as {rated[0]!r}. If another column "
             f"has the ids, name it with --attributes {role}=COLUMN."
         )
     key = next(at for at in matches if 2 * matches[at] >= matches[best])

@@ -33,8 +33,6 @@ class Table:
     """The column at a position."""
     place: Callable[[int], str]
     """A row's place, such as "line 7". It may read the file again, so it is for errors only."""
-    size: int = 0
-    """The bytes that it holds, unpacked."""
     notes: Sequence[str] = ()
     """What the user should know about how it was read."""
 

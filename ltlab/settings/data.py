@@ -19,6 +19,9 @@ class DataOptions(BaseModel):
     attributes: str | None = Field(None, description="The columns of those tables to use.")
     not_rated: str | None = Field(None, description='The codes that mean "not rated".')
     anonymous: str | None = Field(None, description="The user ids that guests share.")
+    ids: Literal["auto", "exact"] = Field(
+        "auto", description="exact accepts many ids that differ only as 7 and 7.0 do."
+    )
     zeros: Literal["auto", "keep", "drop"] = Field(
         "auto", description="Ratings of 0. auto drops them in Book-Crossing only."
     )

@@ -35,6 +35,11 @@ def choose_protocol(
     towards the tail under a split by time.
     """
     given = data.given_test is not None
+    if scoring.seen == "keep" and (lost := data.origin.get("dropped", {}).get("also_in_training")):
+        raise LtlabError(
+            f"--seen keep cannot score the {lost:,} pairs of the test file that the training data "
+            "has too. Put all the rows in one file with their times, and use --split time."
+        )
     at_random = Protocol(
         seed=scoring.seed,
         folds=scoring.folds or default_folds,

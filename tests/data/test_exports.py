@@ -10,6 +10,8 @@ import pytest
 
 from ltlab.data import DataOptions, describe, fingerprint, load, summary_lines
 from ltlab.errors import LtlabError
+from ltlab.settings.scoring import Scoring
+from ltlab.splits.choosing import choose_protocol
 
 PLAIN = pd.DataFrame(
     {
@@ -64,6 +66,11 @@ def saved(tmp_path):
         frame(user=USER, item=ITEM, stars=ITEM - 100, score=STARS),
         frame(user=USER, item=ITEM, rating=ITEM.map({101: "PG", 102: "R", 103: "G"}), score=STARS),
         frame(user=USER, item=ITEM, rating=STARS, user_rating=USER / 2),
+        frame(customer_id=range(12), customer_unique_id=USER, item=ITEM, rating=STARS),
+        frame(user=USER, item=ITEM, **{"reviews.rating": STARS}),
+        frame(user=USER, item=ITEM, score=STARS, helpful=[0, 0, 1, 0, 4, 0, 2, 1, 0, 0, 1, 0]),
+        frame(user=USER, item=ITEM, rating=STARS.astype(str) + ".0 out of 5 stars"),
+        frame(user=USER, item=ITEM, rating=["★" * n + "☆" * (5 - n) for n in STARS]),
         frame(user_id=USER, asin=range(12), parent_asin=ITEM, rating=STARS),
         frame(user_id=None, customer_id=USER, item=ITEM, rating=STARS),
         frame(User_ID=USER, Anime_ID=ITEM, Feedback=STARS),
@@ -82,12 +89,15 @@ def test_the_column_that_behaves_like_its_role_is_taken(export):
         (frame(user=USER, item_id=range(12), product_id=ITEM, rating=STARS), "item could be", 1),
         (frame(user=USER, item=ITEM, rating=AVERAGE, given=STARS), "rating could be", 0),
         (PLAIN.assign(my_rating=STARS[::-1].to_numpy()), "rating could be", 0),
+        (frame(buyer_id=range(12), buyer_login_id=USER, item=ITEM, rating=STARS), "user could", 1),
+        (frame(customer_id=USER, item=ITEM, rating=STARS, user_id=[7, 8] * 6), "user could be", 1),
+        (frame(user=USER, item=ITEM, note=STARS, score=[0, 0, 1, 6] * 3), "rating could be", 0),
         (frame(user=USER, item=ITEM, note=STARS), "note could be one", 0),
         (frame(user=USER, item=ITEM, **{"how it was": STARS}, qty=1), "could be one", 0),
     ],
 )
 def test_two_plausible_readings_stop(export, cause, right):
-    assert [is_plain(data) for data in offers(export, cause)] == [right == 0, right == 1]
+    assert [at for at, data in enumerate(offers(export, cause)) if is_plain(data)] == [right]
 
 
 @pytest.mark.parametrize(
@@ -323,3 +333,108 @@ def test_published_logs(real_data, name, more, counts):
     path = real_data / name
     data = load(path, **{role: path.with_name(file) for role, file in more.items()})
     assert (len(data), len(data.user_catalogue), len(data.item_catalogue)) == counts
+
+
+@pytest.fixture
+def many():
+    """600 ratings from 1 to 5, by 150 users with four each."""
+    rng = np.random.default_rng(0)
+    stars = rng.choice([1, 2, 3, 4, 5], 600, p=[0.07, 0.08, 0.18, 0.3, 0.37])
+    users = [f"u{row // 4}" for row in range(600)]
+    return frame(user=users, item=1001 + np.arange(600) % 97, rating=stars)
+
+
+def test_a_namesake_of_the_ratings_file_stops(saved):
+    folder = saved(CSV, "ratings.csv").parent
+    for name in ("ratings_small.csv", "ratings_test.csv"):
+        saved(CSV, name)
+    saved("item,mean\n101,3\n", "ratings_summary.csv")
+    assert is_plain(load(folder))
+    saved(CSV, "ratings (1).csv")
+    with pytest.raises(LtlabError, match=r"ratings.csv and ratings \(1\).csv"):
+        load(folder)
+    assert is_plain(load(folder / "ratings.csv"))
+
+
+@pytest.mark.parametrize("one, other", [("{}", "{}.0"), ("a{}@x.org", "A{}@x.org")])
+def test_many_ids_in_two_spellings_stop(one, other):
+    users = [(one if row % 3 else other).format(user) for row, user in enumerate(USER)]
+    (exact,) = offers(PLAIN.assign(user=users), "4 ids in user have two spellings")
+    assert len(exact.user_catalogue) == 8
+
+
+def test_a_side_table_with_float_ids_names_that_cause(saved):
+    with pytest.raises(LtlabError, match=r"another way: '101\.0' and '101'"):
+        load(PLAIN, items=saved("item,title\n101.0,A\n"))
+
+
+@pytest.mark.parametrize("code", [7, 8])
+def test_a_code_just_above_the_scale_stops(many, code):
+    dropped, kept = offers(many.assign(rating=many["rating"].mask(many.index < 9, code)), "apart")
+    assert (len(dropped), len(kept)) == (591, 600)
+
+
+@pytest.mark.parametrize(
+    "counts", [[48, 22, 33, 32, 33, 32], [42, 6, 6, 12, 12, 36, 30, 66, 120, 96, 174]]
+)
+def test_true_zeros_load(counts):
+    rating = np.repeat(range(len(counts)), counts)
+    assert len(load(frame(user=range(len(rating)), item=1, rating=rating))) == len(rating)
+
+
+@pytest.mark.parametrize("guest", ["A Google user", "Cliente", "0000-0000-0000"])
+def test_a_busy_id_that_looks_like_no_person_stops(many, guest):
+    dropped, kept = offers(many.assign(user=many["user"].mask(many.index < 16, guest)), "guests")
+    assert (len(dropped), len(kept)) == (584, 600)
+
+
+def test_prices_points_and_counts_are_no_ratings(many, saved):
+    log, counts = many[["user", "item"]], np.random.default_rng(0).geometric(0.15, 600)
+    readings = offers(log.assign(value=counts + 4.99), "value has many values")
+    assert [data.explicit for data in readings] == [False, False, True]
+    played, _ = offers(log.assign(plays=2, score=range(600)), "beside an amount")
+    assert played.values.sum() == 1_200
+    with pytest.raises(LtlabError, match="amount=COLUMN"):
+        load(saved(log.assign(n=counts).to_csv(index=False, header=False)))
+
+
+def test_amounts_under_other_names(many):
+    log, amounts = many[["user", "item"]], many["rating"]
+    for name in ("ms_played", "quantity_ordered"):
+        assert load(log.assign(**{name: amounts})).values.sum() == amounts.sum()
+    assert load(log.assign(quantity_in_stock=many["item"])).values.sum() == 600
+    *_, counted = offers(log.assign(Menge=amounts), "amount=Menge")
+    assert not counted.explicit and counted.values.sum() == amounts.sum()
+
+
+@pytest.mark.parametrize("cells", [[True, False], ["Recommended", "Not Recommended"]])
+def test_thumbs_are_ones_and_zeros(cells):
+    rated, _ = offers(frame(user=USER, item=ITEM, answer=cells * 6), "answer could be one")
+    assert list(rated.values[rated.positions.argsort()]) == [1, 0] * 6
+
+
+@pytest.mark.parametrize("cells", [["good", "bad"], ["4/5", "4/10"]])
+def test_other_words_must_be_written_as_numbers(cells):
+    with pytest.raises(LtlabError, match="Write the ratings as numbers"):
+        load(PLAIN.assign(rating=cells * 6))
+
+
+def test_other_spellings_of_a_header(saved):
+    assert is_plain(load(saved(CSV + "User ID,Item ID,Rating\n")))
+    assert is_plain(load(saved(CSV.replace("user,item,rating", "1,2,3"))))
+    assert len(load(saved("1,2,3\n2,1,4\n"))) == 2
+
+
+def test_a_published_file_needs_no_note_on_its_order(saved):
+    assert "no header" not in notes(load(saved("1\t101\t5\t881250949\n", "u.data")))
+
+
+def test_seen_keep_refuses_a_test_file_that_lost_pairs():
+    data = load(PLAIN[["user", "item"]], test=frame(user=[1, 1], item=[101, 104]))
+    with pytest.raises(LtlabError, match="--seen keep cannot score"):
+        choose_protocol(data, Scoring(seen="keep"))
+
+
+def test_a_parquet_column_that_is_not_used_is_not_unpacked(saved, monkeypatch):
+    monkeypatch.setattr("ltlab.data.files.MAX_BYTES", 50_000)
+    assert is_plain(load(saved(PLAIN.assign(review="x" * 10_000).to_parquet())))

@@ -45,6 +45,9 @@ def test_columns_computed_from_the_ratings_are_left_out(small_frame):
             "a": ratings.mean().round(1),
             "b": np.log(ratings.size()),
             "c": ratings.size().rank(ascending=False),
+            "d": (ratings.mean() * 2).round() / 2,
+            "e": ratings.agg(lambda own: (own >= 4).mean()),
+            "f": ratings.mean().map("{:.1f} out of 5".format),
             "numReviews": rng.integers(99, size=ratings.ngroups),
             "stars": "4.5 out of 5",
             "rating": "PG-13",
@@ -53,7 +56,7 @@ def test_columns_computed_from_the_ratings_are_left_out(small_frame):
     )
     data = load(small_frame, items=items)
     assert list(data.item_catalogue.table) == ["quality", "rating"]
-    assert "Left out a, b, c, num_reviews, stars of" in summary_lines(data)[-1]
+    assert "Left out a, b, c, d, e, f, num_reviews, stars of" in summary_lines(data)[-1]
     chosen = load(small_frame, DataOptions(attributes="numReviews, a"), items=items)
     assert list(chosen.item_catalogue.table) == ["a", "num_reviews"]
 

@@ -37,6 +37,7 @@ UNUSUAL = {
     "not_rated": "-1,99",
     "attributes": "title",
     "anonymous": "0",
+    "ids": "exact",
     "data": "/private/a b/ratings.csv",
     "test": "/private/later/ratings.csv",
     "users": "/private/users.csv",
