@@ -70,8 +70,8 @@ def clean(train: Rows, test: Rows | None, options: DataOptions) -> Ratings:
 
 def assemble(events: Events, rows: Ints, values: Floats) -> Ratings:
     """The data set of the rows that stand for their pairs, with only the ids that they have."""
-    users, active = renumbered(events.users[rows], len(events.user_ids))
-    items, in_use = renumbered(events.items[rows], len(events.item_ids))
+    users, active = renumbered(events.users.take(rows), len(events.user_ids))
+    items, in_use = renumbered(events.items.take(rows), len(events.item_ids))
     return Ratings(
         users=users,
         items=items,

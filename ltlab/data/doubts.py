@@ -127,7 +127,7 @@ class Reading:
             doubt = "is the same in all the rows of an item, as its average would be"
             rivals, alone = (
                 self._could_be_ratings(self.spare()),
-                (sample.numbers(rating) % 0.5 > 0).any(),
+                any(sample.numbers(rating) % 0.5),
             )
         elif rank >= WEAK and named_as("amount", self.header) and (many or rank == VAGUE):
             doubt, alone = "stands beside an amount, and may be no rating", True

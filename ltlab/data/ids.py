@@ -25,7 +25,7 @@ def read_ids(column: Column) -> tuple[Ints, pd.Index]:
     if (broken := texts.str.contains("\n", regex=False).to_numpy(dtype=bool)).any():
         column.refuse(broken[rows], "runs over several lines. Is a quotation mark not closed?")
     codes, ids = pd.factorize(texts, sort=True)
-    return codes.astype(np.int32)[rows], ids
+    return codes.astype(np.int32).take(rows), ids
 
 
 def is_rounded(ids: pd.Index) -> Bools:

@@ -76,5 +76,5 @@ def renumbered(numbers: Ints, size: int) -> tuple[Ints, Bools]:
     """Numbers below `size` with the gaps between them closed, and which of them occur."""
     occurs = np.zeros(size, dtype=bool)
     occurs[numbers] = True
-    ranks = numbers if occurs.all() else (np.cumsum(occurs, dtype=np.int32) - 1)[numbers]
+    ranks = numbers if occurs.all() else (np.cumsum(occurs, dtype=np.int32) - 1).take(numbers)
     return ranks.astype(np.int32, copy=False), occurs

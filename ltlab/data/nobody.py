@@ -122,7 +122,8 @@ def _refuse_shared_id(
         not re.search(r"\d", name) and ids[:: len(ids) // 99 + 1].str.contains(r"\d").mean() > 0.9
     )
     guests = role == "user" and bool(lone_word or re.fullmatch(PLACEHOLDER, name, re.IGNORECASE))
-    if not guests and "rating" not in positions:
+    # Many people under one ordinary id would put it clearly ahead of the next.
+    if not guests and ("rating" not in positions or counts[busiest] < 1.5 * counts[second]):
         return
 
     def rows_and_repeats(code: int) -> tuple[int, int]:

@@ -1,6 +1,7 @@
 """Which values count: ratings and not the codes for "not rated", amounts and not returns."""
 
 from collections import Counter
+from functools import reduce
 
 import numpy as np
 import pandas as pd
@@ -36,7 +37,7 @@ def valued_rows(file: Rows, options: DataOptions, dropped: Counter[str]) -> Ints
     else:
         causes = {"empty_amounts": np.isnan(values), "returns": values <= 0}
     dropped.update({cause: int(rows.sum()) for cause, rows in causes.items() if rows.any()})
-    kept = ~np.logical_or.reduce(list(causes.values()))
+    kept = ~reduce(np.logical_or, causes.values())
     if not kept.any():
         if not file.explicit:
             raise LtlabError(f"{file.name} has no row with an amount above 0.")
