@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from benchmarks.accuracy import RATINGS_ALONE, differences, errors_of, evaluator_on, in_tail
+from benchmarks.errors import RATINGS_ALONE, differences, errors_of, evaluator_on, in_tail
 from benchmarks.harness import publish
 
 FOLDS_RUN = {"ml-100k": 5, "movietweetings": 2}

@@ -63,7 +63,7 @@ class SurpriseSvd(_Surprise):
         return 8.0 * len(fold) * self.n_epochs * (self.n_factors + 20)
 
 
-class SurpriseSvdPlusPlus(_Surprise):
+class SurpriseSvdPlusPlus(SurpriseSvd):
     """Surprise's SVD++: matrix factorisation that also uses which items a user rated."""
 
     name = "surprise_svdpp"
@@ -71,10 +71,6 @@ class SurpriseSvdPlusPlus(_Surprise):
     n_factors: int = param(20, "Factors", ge=1, search=Range(5, 80, log=True))
     n_epochs: int = param(20, "Passes over the ratings", ge=1, search=Range(10, 60, log=True))
     lr_all: float = param(0.007, "The learning rate", gt=0, search=Range(0.002, 0.02, log=True))
-    reg_all: float = param(0.02, "The penalty", ge=0, search=Range(0.01, 0.4, log=True))
-    init_std_dev: float = param(
-        0.1, "The spread of the first factors", ge=0, search=Range(0.005, 0.1, log=True)
-    )
 
     @classmethod
     def first_tries(cls, profile: Profile) -> list[dict[str, Any]]:
