@@ -29,6 +29,8 @@ class Component(Parameters):
     role: ClassVar[Role | None] = None
     searched_by_default: ClassVar[bool] = False
     """Whether a study that names no component of this kind includes this one."""
+    libraries: ClassVar[tuple[str, ...]] = ()
+    """Packages that it needs and its own package does not require, such as those of an extra."""
 
     @classmethod
     def first_tries(cls, profile: Profile) -> list[dict[str, Any]]:

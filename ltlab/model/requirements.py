@@ -23,20 +23,20 @@ def installed(name: str) -> Distribution:
 
 
 def bundle(packages: Iterable[str], folder: Path) -> list[str]:
-    """Write wheels of ltlab and `packages` into a model's folder, and return its requirements.
+    """Write wheels of ltlab and its plugins into a model's folder, and return its requirements.
 
     They are named by their paths in the folder, since on an index their names may be a stranger's.
     So is any dependency that came from a path or a repository. The others are pinned, for this
     version of Python only: another may have no build of them.
     """
-    waiting = {canonicalize_name(name) for name in ("ltlab", *packages)}
+    waiting, named = {canonicalize_name("ltlab")}, list(map(installed, packages))
     wheels: dict[str, str] = {}
     pins: dict[str, str] = {}
     python = f'python_version == "{sys.version_info.major}.{sys.version_info.minor}"'
     while waiting := waiting - wheels.keys():
         package = installed(name := waiting.pop())
         wheels[name] = f"./{WHEELS}/{write_wheel(package, folder / WHEELS).name}"
-        for dependency in _dependencies(package):
+        for dependency in (*_dependencies(package), *named):
             needed = canonicalize_name(dependency.name)
             if _is_private(dependency):
                 waiting.add(needed)

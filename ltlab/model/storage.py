@@ -15,6 +15,7 @@ import pandas as pd
 from pyarrow.parquet import ParquetFile
 
 from ltlab.arrays import Floats
+from ltlab.contract.component import Component
 from ltlab.contract.rows import Pairs
 from ltlab.contract.state import NoState, personal_data
 from ltlab.data import Catalogue, open_snapshot, save_snapshot
@@ -64,7 +65,8 @@ def save_model(model: Predictor, folder: Path) -> Card:
         held |= {"histories", "ratings"} if parts.data.explicit else {"histories"}
 
     names = recipe.component_names(registry) - registry.uninstalled
-    packages = sorted({registry.packages[name] for name in names} | {"ltlab"})
+    libraries = {one for name in names for one in registry.find(Component, name).libraries}
+    packages = sorted({registry.packages[name] for name in names} | {"ltlab", *libraries})
     card = Card(recipe, packages, refitted, "histories" in held, "ratings" in held)
     card.write(folder)
     return card

@@ -127,6 +127,7 @@ def draft_round(
     else:
         budget = config.trials or task.default_trials(evaluator.splits) or budget
     packages = {registry.packages.get(owner.name, "ltlab") for owner in planner.owners}
+    packages |= {name for owner in planner.owners for name in getattr(owner, "libraries", ())}
     study_id = earlier.setup.id if earlier else uuid4().hex
     descriptions = {owner.name: owner.description() for owner in planner.owners}
     return Draft(config, evaluator, plan, budget, packages, study_id, descriptions)

@@ -12,6 +12,7 @@ from ltlab_peers.ranking import LibraryRanker, als_cost, shared_users
 
 
 class _Irspack(LibraryRanker):
+    libraries = ("irspack",)
     recommender: ClassVar[str]
     """The name of irspack's class."""
 

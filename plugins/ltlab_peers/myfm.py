@@ -46,6 +46,7 @@ class MyFm(Learner):
 
     name = "myfm"
     role = Role.PEER
+    libraries = ("myfm", "setuptools")
     ignores_grouping: ClassVar[bool] = True
     ignores_variables: ClassVar[bool] = True
 

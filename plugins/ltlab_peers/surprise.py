@@ -21,6 +21,7 @@ class _Fitted:
 
 class _Surprise(Learner):
     role = Role.PEER
+    libraries = ("scikit-surprise",)
     ignores_grouping: ClassVar[bool] = True
     ignores_variables: ClassVar[bool] = True
 

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from importlib.metadata import version
 
 import numpy as np
 import pytest
@@ -78,3 +79,12 @@ def test_a_learner_beats_the_mean(learner, settings, small, registry):
     needs(registry, learner)
     result = ltlab.evaluate(small, "ei", learner, settings, folds=3, jobs=1)
     assert result.metrics["rmse"] < 0.95 * small.values.std()
+
+
+def test_a_study_and_its_exported_model_name_the_library(quick_study, registry, tmp_path):
+    needs(registry, "surprise_svd")
+    study = quick_study(strategy="ei", learner="surprise_svd", sampler="grid", trials=1, folds=2)
+    installed = version("scikit-surprise")
+    assert study.record.setup.versions["scikit-surprise"] == installed
+    study.export(tmp_path / "model")
+    assert f"scikit-surprise=={installed}" in (tmp_path / "model" / "requirements.txt").read_text()

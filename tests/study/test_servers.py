@@ -35,6 +35,13 @@ def cluster(tmp_path_factory):
         yield address, client
 
 
+def test_a_benchmark_runs_on_a_cluster(cluster, small, store):
+    settings = {"strategy": "ct,ac", "seeds": 1, "trials": 1, "folds": 2, "store": store}
+    remote = ltlab.run_benchmark("remote", small, scheduler=cluster[0], **settings)
+    local = ltlab.run_benchmark("local", small, jobs=1, **settings)
+    assert remote.results["rmse"].tolist() == local.results["rmse"].tolist()
+
+
 def test_a_cluster_gives_the_same_study_though_its_only_worker_restarts(cluster, quick_study):
     address, client = cluster
     (first,) = client.run(os.getpid).values()
