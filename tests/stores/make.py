@@ -34,6 +34,8 @@ def make(store):
             "stopped", data, learner="cf", trials=4, progress=stop_after_two, **settings
         )
 
+    ranking = ltlab.create_study("ranking", data, task="ranking", trials=5, **settings)
+
     studies = [ltlab.open_study(name, store) for name in ("finished", "updated", "stopped")]
     expected = {
         "studies": {
@@ -43,7 +45,14 @@ def make(store):
         "practical_best": finished.practical_best.number,
         "pairs": PAIRS.to_dict("list"),
         "predictions": updated.model().predict(PAIRS)["prediction"].tolist(),
+        "ranking": {
+            "scores": ranking.trials["score"].tolist(),
+            "holdout": ranking.summary()["holdout"],
+            "list": ranking.model().recommend("u1")["item"].tolist(),
+        },
     }
+    for wheels in list(Path(store).rglob("wheels")):  # Copies of the code, and most of the size.
+        shutil.rmtree(wheels)
     Path(store, "expected.json").write_text(json.dumps(expected))
     archive = Path(__file__).with_name(f"format-{FORMAT}")
     shutil.make_archive(str(archive), "xztar", store, owner="nobody", group="nogroup")

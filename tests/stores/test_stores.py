@@ -56,6 +56,16 @@ def test_its_models_predict_what_they_did(old):
         assert model.predict(pairs)["prediction"].tolist() == pytest.approx(expected["predictions"])
 
 
+def test_a_ranking_study_opens_whole(tmp_path):
+    store, expected = unpacked("format-2", tmp_path)
+    study, facts = ltlab.open_study("ranking", store), expected["ranking"]
+    assert study.trials["score"].tolist() == facts["scores"]
+    assert study.user_results(0)["ndcg"].mean() == pytest.approx(facts["scores"][0])
+    assert study.summary()["holdout"] == facts["holdout"]
+    assert study.model().recommend("u1")["item"].tolist() == facts["list"]
+    assert "lists" in study.report().read_text(encoding="utf-8")
+
+
 def test_a_format_1_study_by_time_keeps_its_own_splits_and_scores(tmp_path):
     """It was stopped after two trials; `expected.json` has what its release went on to give."""
     store, expected = unpacked("format-1-by-time", tmp_path)
