@@ -70,6 +70,8 @@ def visitors_of(history: History, items: Codes, time_unit: str | None) -> Visito
     times = None
     if isinstance(history, pd.DataFrame):
         table = read_pairs(history, time_unit=time_unit)
+        if "amount" in table:  # A return is no part of a history.
+            table = table[~(table["amount"] <= 0)]
         rows, found = pd.factorize(table["user"])
         ids, listed = found.tolist(), table["item"].tolist()
         times = table["time"].to_numpy(np.float64) if "time" in table else None

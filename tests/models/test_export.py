@@ -9,8 +9,10 @@ import mlflow
 import numpy as np
 import pandas as pd
 import pytest
+from numpy.testing import assert_allclose
 
 import ltlab
+from ltlab.data.demo import synthetic_log
 from ltlab.model import card
 from ltlab.plugin import Grouping, Strategy
 from ltlab_learners.linear import Linear
@@ -186,3 +188,17 @@ def test_a_learner_from_a_script_is_refused(quick_study, tmp_path):
     with pytest.raises(ltlab.LtlabError, match=r"'mine'.*components="):
         study.export(tmp_path / "model", chosen(study, "mine"))
     assert not (tmp_path / "model").exists()
+
+
+def test_a_ranking_study_ships_the_lists_that_it_made(quick_study, tmp_path):
+    log = synthetic_log(3_000, 120, 100)
+    study = quick_study(data=log, learner="itemknn", strategy="ei", trials=2, folds=2, seen="keep")
+    study.export(tmp_path, number := chosen(study, "itemknn"))
+    served, model = mlflow.pyfunc.load_model(str(tmp_path)), study.model(number)
+    users = pd.DataFrame({"user": log.user_catalogue.ids[:20]})
+    lists = served.predict(users)
+    assert "prediction" not in lists
+    assert list(lists.item) == list(model.recommend(users.user).item)
+    assert_allclose(served.predict(lists[["user", "item"]]).prediction, lists.score, rtol=1e-5)
+    had = zip(log.user_catalogue.ids[log.users], log.item_catalogue.ids[log.items], strict=True)
+    assert set(had) & set(zip(lists.user, lists.item, strict=True))
