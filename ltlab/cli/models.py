@@ -28,7 +28,7 @@ Tail = Annotated[bool, typer.Option("--tail", help="Only items from the tail.")]
 OutputFile = Annotated[Path | None, typer.Option(metavar="FILE", help="CSV or Parquet.")]
 
 
-@with_flags({key: READING[key] for key in ("columns", "encoding", "dates", "sheet")})
+@with_flags({key: READING[key] for key in ("columns", "encoding", "dates", "sheet", "not_rated")})
 def predict(
     name: Name,
     pairs: Annotated[
@@ -57,6 +57,7 @@ def predict(
 
     target = Output(output, PREDICTIONS, [pairs, *study.record.inputs()]) if output else None
     model = _model(study, trial)
+    flags = {"not_rated": study.record.config.not_rated} | flags
     try:
         table = model.predict(pairs, **flags)
     except LtlabError as error:

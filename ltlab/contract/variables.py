@@ -58,6 +58,8 @@ class Variables:
     by_item: Floats
     user_rows: Ints
     item_rows: Ints
+    codes: tuple[int, int] | None = None
+    """The numbers of user and item codes, if the tables have further rows."""
 
     @property
     def width(self) -> int:
@@ -74,7 +76,9 @@ class Variables:
     def state(self) -> State:
         """Without the training rows, which predictions do not need and which say who rated what."""
         none = read_only(np.empty(0, np.int32))
-        return vars(self) | {"user_rows": none, "item_rows": none}
+        users, items = self.codes or (None, None)
+        tables = {"by_user": self.by_user[:users], "by_item": self.by_item[:items]}
+        return tables | {"user_rows": none, "item_rows": none}
 
     def of_set(self, number: int) -> "Variables":
         return replace(self, by_user=read_only(self.by_user.take(np.array(SETS[number]) - 1, 1)))
@@ -113,7 +117,9 @@ def derive(fold: TrainingRows, recipe: str) -> Variables:
             used, position = np.unique(codes[held], return_inverse=True)
             rows[side][held] = sum(map(len, tables[side])) + position
             tables[side].append(without[side][used])
-    return Variables(*(read_only(np.vstack(parts)) for parts in tables), *map(read_only, rows))
+    by_user, by_item = (read_only(np.vstack(parts)) for parts in tables)
+    sizes = fold.n_users, fold.n_items
+    return Variables(by_user, by_item, read_only(rows[0]), read_only(rows[1]), sizes)
 
 
 def _tables(fold: TrainingRows, rows: Ints | slice, pseudo: int) -> tuple[Floats, Floats]:

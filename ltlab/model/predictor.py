@@ -55,7 +55,7 @@ class Predictor(ListMaker):
         """`user`, `item`, `prediction` and `fallback`, a row for each pair in the same order.
 
         A DataFrame keeps its index. A ranking model predicts the score that its lists go by.
-        `options` are `columns`, `encoding`, `dates` and `sheet`, as for ratings.
+        `options` are `columns`, `encoding`, `dates`, `sheet` and `not_rated`, as for ratings.
         """
         reading = checked(DataOptions, options)
         if isinstance(pairs, pd.DataFrame) and not len(pairs):

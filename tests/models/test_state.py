@@ -30,7 +30,7 @@ from ltlab.plugin import (
     Strategy,
     state_of,
 )
-from models.make import built_in
+from models.make import Stateless, built_in
 
 REGISTRY = Registry()
 SETTINGS = {"ct.alpha": 8, "ct.clusters": 3, "cf.centred": True, "bmf.sweeps": 8, "hybrid.folds": 2}
@@ -114,6 +114,17 @@ def test_a_regressor_without_state_says_so():
 
     with pytest.raises(NoState, match="Ridge"):
         state_of(fitted(Mine()))
+
+
+def test_a_hybrid_with_a_stateless_part_is_saved_as_its_data(tmp_path):
+    registry = Registry([Stateless])
+    candidates = {
+        "predictions": Candidate("ct", "hybrid", SETTINGS | {"hybrid.learners": ["stateless"]}),
+        "lists": Candidate("ei", "popular", {}),
+    }
+    model = Predictor.of(synthetic(600, 40, 40), Recipe(candidates, 0, 1.0, 8), registry)
+    assert save_model(model, tmp_path).refitted == ["predictions"]
+    assert load_model(tmp_path, registry).recommend("u1").equals(model.recommend("u1"))
 
 
 @pytest.mark.parametrize("name", built_in(Ranker))
