@@ -67,9 +67,9 @@ def confirm_scale(file: Rows, options: DataOptions, train: Rows | None = None) -
     if not file.explicit or options.scale:
         return
     values = file.values if train is None else np.append(train.values, file.values)
-    counts = pd.Series(values, copy=False).value_counts(sort=False).sort_index()
-    levels = counts.index.to_numpy()
-    counts = counts[~is_not_rated(levels, options) & ((levels != 0) | (options.zeros != "drop"))]
+    levels, sizes = np.unique(values, return_counts=True)
+    unrated = np.isnan(levels) | is_not_rated(levels, options)
+    counts = pd.Series(sizes, levels)[~unrated & ((levels != 0) | (options.zeros != "drop"))]
     if counts.empty:
         return
     levels, label = counts.index.to_numpy(), file.columns["rating"]
