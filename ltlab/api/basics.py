@@ -13,6 +13,7 @@ from ltlab.engine.assignments import check_settings
 from ltlab.engine.candidate import Candidate
 from ltlab.engine.lists import Lists
 from ltlab.engine.registry import KINDS
+from ltlab.errors import LtlabError
 from ltlab.machine import job_count
 from ltlab.plugin import Component, Features, Registry, Strategy
 from ltlab.settings.checking import checked
@@ -58,6 +59,8 @@ def evaluate(
     ratings = load_checked(data, flags, scoring.task)
     evaluator = Evaluator.of(ratings, scoring, registry, searching=ratings.given_test is None)
     task, holdout = evaluator.task, evaluator.splits.holdout
+    if task.name == "rating" and (scoring.top_n or scoring.seen == "keep"):
+        raise LtlabError("--top-n and --seen are for lists, so here they need --task ranking.")
     learner = learner or task.default_learner
     used = [registry.find(Strategy, strategy), registry.find(task.kind, learner)]
     settings = task.fixed(evaluator.splits) | check_settings(registry, set or {}, used)

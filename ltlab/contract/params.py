@@ -42,12 +42,7 @@ def within(search: Search | None, value: Any) -> Any:
     """The value, moved into what is searched."""
     if isinstance(search, Choice):
         return value if value in search.values else search.values[0]
-    is_number = value is not None
-    return (
-        min(max(value, search.low), search.high)
-        if is_number and isinstance(search, Range)
-        else value
-    )
+    return min(max(value or 0, search.low), search.high) if isinstance(search, Range) else value
 
 
 @dataclass(frozen=True)

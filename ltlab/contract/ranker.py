@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 from scipy import sparse
 
@@ -43,6 +43,8 @@ class Ranker(Component):
     """Learns from who took what. The platform adds borrowing and recency, and makes the lists."""
 
     kind = "ranker"
+    tunes_itself: ClassVar[bool] = False
+    """Whether fitting already adapts it to the data. A study then varies its parameters less."""
 
     @abstractmethod
     def fit(self, fold: Fold) -> Scorer: ...

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from ltlab.contract.params import Range, within
+from ltlab.contract.ranker import Ranker
 from ltlab.engine.candidate import Candidate
 from ltlab.engine.registry import Registry
 from ltlab.errors import LtlabError
@@ -27,9 +28,10 @@ TAIL_SHARE = 0.35
 """Of the sampled trials."""
 SWEEP = (0.04, 0.08, 0.13, 0.2, 0.3, 0.45)
 """Added to the best trial's exponent, to trace the frontier."""
-RANKER_EVERY = 14
+RANKER_EVERY, SELF_TUNING_EVERY = 3, 14
+"""One in so many trials fits another ranker, or the same with other settings."""
 COSTLY = 3e10
-"""A ranker that takes more operations to fit keeps its settings while anything else can change."""
+"""A ranker that tunes itself, and takes more operations than this, is fitted only once."""
 ATTEMPTS = 8
 
 
@@ -40,20 +42,18 @@ class LocalSearch:
         self, sampler: Sampler, plan: Plan, registry: Registry, judge: Judge, budget: int
     ) -> None:
         self._sampler, self._plan, self._registry, self._judge = sampler, plan, registry, judge
-        # A benchmark scores the best trial alone, and wants its ranker tuned too.
-        share, self._ranker_every = (
-            (0.0, 3) if judge.record.config.benchmark else (TAIL_SHARE, RANKER_EVERY)
-        )
+        # A benchmark scores the best trial alone.
+        share = 0.0 if judge.record.config.benchmark else TAIL_SHARE
+        self._rankers: tuple[str, ...] = getattr(plan.space["learner"], "values", ())
         self._for_tail = budget - round(share * max(budget - len(plan.planned), 0))
 
     def propose(
         self, number: int, known: Sequence[Trial], tried: Container[str]
     ) -> Candidate | None:
-        rankers = getattr(self._plan.space["learner"], "values", ())
         leaders = [
             trial
             for trial in ranked(known)
-            if trial.learner in rankers and trial.origin != Origin.CLOSING
+            if trial.learner in self._rankers and trial.origin != Origin.CLOSING
         ]
         for step in self._steps(number, leaders) if leaders else ():
             with suppress(LtlabError):  # Values that a component refuses together.
@@ -73,13 +73,11 @@ class LocalSearch:
             best = next(trial for trial in leaders if trial.number == chosen)
             if step % 2:
                 yield 0, self._raised(best, random.choice((0.01, 0.02, 0.03, 0.05)))
-        for attempt in range(ATTEMPTS):
-            if number % self._ranker_every == attempt == 0 > step and best.metrics["cost"] < COSTLY:
-                free = self._ranker_keys(best, random)
-            elif parts := self._cheap_parts(best):
-                free = parts[random.integers(len(parts))]
-            else:
-                return
+        refits = list(self._refit(number, best, random)) if step < 0 else []
+        yield from ((0, kept) for kept in refits)
+        parts = self._cheap_parts(best)
+        for attempt in range(len(refits), ATTEMPTS if parts else 0):
+            free = parts[random.integers(len(parts))]
             # More tail is often found where the objective is not at its best, so not by TPE.
             yield attempt + ATTEMPTS * (step >= 0), _without(_values(best), free)
 
@@ -93,12 +91,22 @@ class LocalSearch:
             parts += [{"strategy", *own}, own]
         return parts
 
-    def _ranker_keys(self, trial: Trial, random: np.random.Generator) -> set[str]:
-        """Two of the ranker's settings."""
+    def _refit(
+        self, number: int, trial: Trial, random: np.random.Generator
+    ) -> Iterator[dict[str, Any]]:
+        """If one is due: two of the ranker's settings change, or a rival takes its place."""
+        tunes_itself = self._registry.find(Ranker, trial.learner).tunes_itself
+        turn, rest = divmod(number, SELF_TUNING_EVERY if tunes_itself else RANKER_EVERY)
+        if rest or (tunes_itself and trial.metrics["cost"] >= COSTLY):
+            return
         grouping = Candidate.of(trial).grouping_params(self._registry)
         keys = sorted(trial.params.keys() & self._plan.space.keys() - grouping.keys())
         keys = [key for key in keys if not key.startswith("lists.")]
-        return set(random.permutation(keys)[:2].tolist()) or {"learner"}
+        rivals = [name for name in self._rankers if name != trial.learner]
+        if rivals and (not keys or (turn % 2 and not tunes_itself)):
+            yield _without(_values(trial), set(keys)) | {"learner": rivals[turn // 2 % len(rivals)]}
+        elif keys:
+            yield _without(_values(trial), set(random.permutation(keys)[:2].tolist()))
 
     def _raised(self, trial: Trial, by: float) -> dict[str, Any]:
         if not isinstance(search := self._plan.space.get(EXPONENT), Range):

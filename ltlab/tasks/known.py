@@ -29,6 +29,12 @@ def task_of(scoring: Scoring, data: Ratings) -> Task:
     kind = TASKS[scoring.task or (RatingTask if data.explicit else RankingTask).name]
     if kind is RatingTask and not data.explicit:
         raise LtlabError("The data has no ratings to predict. Leave out --task rating.")
+    if (
+        kind is RatingTask
+        and not scoring.top_n
+        and (scoring.liked is not None or scoring.search_users)
+    ):
+        raise LtlabError("--liked and --search-users are for lists. Add --task ranking.")
     objectives = kind(scoring).measures.objectives
     if (objective := scoring.objective or objectives[0]) not in objectives:
         raise unknown(f"{kind.name} objective", objective, objectives)

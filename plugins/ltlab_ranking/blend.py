@@ -65,6 +65,7 @@ class Blend(Ranker):
 
     name = "blend"
     searched_by_default = True
+    tunes_itself = True
 
     rankers: tuple[Ranker, ...] = param(("ease", "svd", "rp3"), "The rankers to mix", min_length=1)
 

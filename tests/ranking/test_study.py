@@ -9,7 +9,7 @@ from scipy.stats import ttest_rel
 
 import ltlab
 from ltlab.data.demo import synthetic_log
-from ltlab.plugin import LtlabError
+from ltlab.plugin import LtlabError, Range, Ranker, param
 from ltlab.tasks.ranking.rules import RankingJudge
 
 SETTINGS = {"trials": 30, "folds": 2, "search_users": 60, "report": False}
@@ -60,6 +60,30 @@ def test_a_resumed_study_on_one_core_is_the_same(study, log, store):
     updated = again.update(synthetic_log(5_000, 200, 150), jobs=1)
     assert updated.trial(0).label == study.best.label
     assert updated.record.outcome.holdout.scored("practical_best")
+
+
+def test_a_strangers_ranker_is_tuned_on_dask(log, store):
+    distributed = pytest.importorskip("distributed")
+
+    class Powers(Ranker):
+        name = "powers"
+        power: float = param(-1.0, "Popularity's power", search=Range(-1.0, 1.0))
+
+        def fit(self, fold):
+            counts = (fold.popularity + 1.0) ** self.power
+            return SimpleNamespace(
+                scores=lambda histories: np.tile(counts, (histories.shape[0], 1))
+            )
+
+    settings = SETTINGS | {"strategy": "ei", "learner": "powers", "components": [Powers]}
+    settings["trials"], settings["set"] = 20, {"lists.exponent": 0, "lists.trend": 0}
+    options = {"host": "127.0.0.1", "dashboard_address": None, "protocol": "tcp"}
+    with distributed.LocalCluster(n_workers=1, threads_per_worker=1, **options) as cluster:
+        address = cluster.scheduler_address
+        study = ltlab.create_study("powers", log, store=store, scheduler=address, **settings)
+    own = study.trials.query("learner == 'powers'")
+    assert own.loc[own["score"].idxmax(), "powers.power"] > 0
+    assert study.record.outcome.holdout.scored("practical_best")
 
 
 def test_the_rule_takes_the_most_tail_that_costs_no_accuracy():
@@ -114,6 +138,12 @@ def test_times_are_not_used_under_a_random_split(log):
 def test_what_a_log_cannot_do_is_refused(log, flags, message):
     with pytest.raises(LtlabError, match=message):
         ltlab.evaluate(log, **flags)
+
+
+@pytest.mark.parametrize("flags", [{"top_n": 5}, {"liked": 4}])
+def test_a_flag_for_lists_is_not_ignored_in_a_rating_evaluation(small, flags):
+    with pytest.raises(LtlabError, match="--task ranking"):
+        ltlab.evaluate(small, **flags)
 
 
 def test_a_rating_studys_lists_stand_beside_popular(finished_study):
