@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".json", ".jsonl", ".pdf", ".docx")
 PARQUET = (".parquet", ".pq")
+SEAL = "\n<!-- sha256 "
 MANIFEST = ".ltlab-files.json"
 
 
@@ -47,9 +48,10 @@ class Kind:
 
 @dataclass(frozen=True)
 class Table(Kind):
-    """CSV, TSV or Parquet, recognised by having all the columns of one of `layouts`."""
+    """CSV, TSV or Parquet, with all the columns of one of `layouts`, and none of the user's own."""
 
     layouts: tuple[tuple[str, ...], ...]
+    optional: tuple[str, ...]
 
     def stranger(self, path: Path) -> Path | None:
         import pandas as pd
@@ -60,16 +62,26 @@ class Table(Kind):
                 columns = read_schema(path).names
             else:
                 columns = pd.read_csv(path, sep=_separator(path), nrows=0).columns
-            if any(set(layout) <= set(columns) for layout in self.layouts):
+            if any(set(one) <= set(columns) <= {*one, *self.optional} for one in self.layouts):
                 return None
         return path
 
 
 @dataclass(frozen=True)
 class Page(Kind):
+    """HTML that ends with a digest of itself, which tells whether the user has edited it."""
+
     def stranger(self, path: Path) -> Path | None:
         with path.open("rb") as file:
-            return None if "· ltlab</title>".encode() in file.read(4096) else path
+            if "· ltlab</title>".encode() not in file.read(4096):
+                return path
+        text = path.read_bytes().decode(errors="replace")
+        page, is_sealed, _ = text.rpartition(SEAL)  # Those of release 0.1 are not.
+        return path if is_sealed and sealed(page) != text else None
+
+
+def sealed(page: str) -> str:
+    return f"{page}{SEAL}{hashlib.sha256(page.encode()).hexdigest()} -->\n"
 
 
 @dataclass(frozen=True)
@@ -114,9 +126,15 @@ class Folder(Kind):
 
 
 LISTS = ("user", "rank", "item", "score")
-PREDICTIONS = Table("predictions", (("user", "item", "prediction"), LISTS))
-RECOMMENDATIONS = Table("recommendations", (LISTS,))
-SIMILAR_ITEMS = Table("similar items", (("item", "rank", "similar", "score"),))
+ABOUT_ITEMS = ("title", "ratings")
+REASONS = ("because", "borrowed", "borrowed_from")
+PREDICTIONS = Table(
+    "predictions", (("user", "item", "prediction"), LISTS), ("rating", "fold", "fallback", "hit")
+)
+RECOMMENDATIONS = Table(
+    "recommendations", (LISTS,), (*ABOUT_ITEMS, "prediction", "fallback", "new_user", *REASONS)
+)
+SIMILAR_ITEMS = Table("similar items", (("item", "rank", "similar", "score"),), ABOUT_ITEMS)
 REPORT = Page("a report")
 REPORT_FILES = Folder("a report's files", alone=False)
 MODEL = Folder("a model", alone=True)

@@ -87,7 +87,7 @@ def run_round(record: Record, evaluator: Evaluator, resources: Resources, is_new
         completed = runner.search(deadline)
         outcome = runner.conclude()
         workers.close()  # Their memory is needed for the model.
-        record.update_state(outcome=outcome, timed_out=not completed)
+        record.update_state(outcome=outcome, trials=len(runner.ended), timed_out=not completed)
         if outcome and not record.config.benchmark:
             runner.announce("Saving the model")
             keep_model(record, record.trial(outcome.practical_best), evaluator.registry)

@@ -42,14 +42,16 @@ def show_answer(record: Record) -> None:
             ),
         )
     say(answer.basis, "dim")
-    say(answer.grouping)
-    if answer.papers:
-        say(answer.papers)
-    if moved := [move for move in state.outcome.moved or [] if move.moved]:
-        changes = (f"{move.parameter} {move.before} → {move.after}" for move in moved)
-        say(f"Moved since the last round: {', '.join(changes)}.")
-    elif state.outcome.moved:
-        say("No strategy's best settings moved since the last round.")
+    for text in filter(None, (answer.newcomers, answer.rival, answer.grouping, answer.papers)):
+        say(text)
+    if record.round > 1 and (before := Answer.of(record.earlier_rounds()[-1])):
+        moves = (
+            f"{m.parameter} {m.before} → {m.after}" for m in state.outcome.moved or [] if m.moved
+        )
+        say(
+            f"The last round chose “{before.chosen.label}”. Of each strategy's best settings, "
+            f"these moved: {', '.join(moves) or 'none'}."
+        )
 
 
 def show_next_steps(record: Record, details_shown: bool) -> None:

@@ -36,9 +36,10 @@ def _holdout(record: Record, outcome: Outcome) -> None:
         headline = measures.headline
         columns = {headline: headline, measures.in_tail: measures.in_tail}
         _standings(holdout, (columns | {name: f"{name}.{headline}" for name in SEGMENTS}).items())
-        say(
-            f"The last three are {headline} where the model knew both, the user, or no user.", "dim"
-        )
+        say(f"The last three are {headline} for known pairs, new items and new users.", "dim")
+        if len(holdout.frontier) > 1:
+            say("\nThe frontier of accuracy against the tail, on the holdout", "bold")
+            _standings(Standings(holdout.frontier), columns.items())
     if top_n := outcome.top_n:
         say(f"\nTop-{top_n.n} lists, on the {top_n.on}", "bold")
         _standings(top_n, [(name, name) for name in measures_of("ranking").summary])

@@ -24,6 +24,9 @@ SHOWN_ROWS = 10
 REASON_LISTS = ("because", "borrowed_from")
 
 Top = Annotated[int, typer.Option(metavar="N", min=1, help="How many items.")]
+Exclude = Annotated[
+    str, typer.Option(metavar="ITEM,ITEM", help="Items never to list.", show_default=False)
+]
 Tail = Annotated[bool, typer.Option("--tail", help="Only items from the tail.")]
 OutputFile = Annotated[Path | None, typer.Option(metavar="FILE", help="CSV or Parquet.")]
 
@@ -70,7 +73,7 @@ def predict(
         except LtlabError:
             raise error from None
     fallbacks = int(table["fallback"].sum())
-    scored = f"{some(len(table), 'pair')}, of which {fallbacks:,} fell back, as unknown ids do."
+    scored = f"{some(len(table), 'pair')}, of which {fallbacks:,} are marked as fallbacks, as new ids are."
     note([f"{pairs.name}: {scored} {column_line(table.attrs['columns'])}"])
     if target:
         target.write_table(table)
@@ -86,10 +89,11 @@ def recommend(
     user: Annotated[str | None, typer.Option(metavar="ID", help="Whom to recommend to.")] = None,
     all: Annotated[bool, typer.Option("--all", help="A list for every user.")] = False,
     history: Annotated[
-        str | None, typer.Option(metavar="ITEM,ITEM", help="The items that a new visitor has.")
+        str | None, typer.Option(metavar="ITEM,ITEM", help="A visitor's items, or --user's basket.")
     ] = None,
     top: Top = 10,
     tail: Tail = False,
+    exclude: Exclude = "",
     by: Annotated[
         str, typer.Option(metavar="score|rating", help="The ranker's score, or the prediction.")
     ] = "score",
@@ -104,7 +108,9 @@ def recommend(
     study = ltlab.open_study(name, store, round=round)
     target = Output(output, RECOMMENDATIONS, study.record.inputs()) if output else None
     model = _model(study, trial)
-    table = model.recommend(user, top, tail, all=all, history=history, by=by, reasons=reasons)
+    table = model.recommend(
+        user, top, tail, all=all, history=history, by=by, reasons=reasons, exclude=exclude
+    )
     if unknown := table.attrs.get("unknown_items"):
         note([f"Left out {some(len(unknown), 'unknown item')}: {', '.join(unknown[:SHOWN_ROWS])}."])
     if table["new_user"].any():
@@ -126,6 +132,7 @@ def similar(
     all: Annotated[bool, typer.Option("--all", help="A list for every item.")] = False,
     top: Top = 10,
     tail: Tail = False,
+    exclude: Exclude = "",
     output: OutputFile = None,
     trial: TrialNumber = None,
     round: Round = None,
@@ -135,7 +142,7 @@ def similar(
     """List the items that go with an item, as on a product page."""
     study = ltlab.open_study(name, store, round=round)
     target = Output(output, SIMILAR_ITEMS, study.record.inputs()) if output else None
-    table = _model(study, trial).similar(item, top, tail, all=all)
+    table = _model(study, trial).similar(item, top, tail, all=all, exclude=exclude)
     if table.attrs.get("unknown_items"):
         raise LtlabError(f"Study {name!r} has no item {item!r}.")
     if json and not target:

@@ -97,6 +97,14 @@ class Candidate:
         fold = self.ranking_fold(training, registry)
         return fit_recommender(fold, strategy, ranker, lists, keeps_seen)
 
+    def for_grouping(self, training: Training, registry: Registry) -> tuple[Fold, Strategy]:
+        """The fold and the strategy that group the items, in either task."""
+        if is_ranker(registry, self.learner):
+            strategy = self.ranking_parts(registry, training.growth).strategy
+            return self.ranking_fold(training, registry), strategy
+        fold, parts = self.prepare(training, registry)
+        return fold, parts.strategy
+
     def components(self, registry: Registry) -> tuple[Strategy, Learner | Ranker]:
         ranking = is_ranker(registry, self.learner)
         return self.ranking_parts(registry)[:2] if ranking else self.build(registry)[:2]

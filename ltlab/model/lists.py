@@ -14,7 +14,7 @@ from ltlab.contract.rows import Pairs
 from ltlab.data import Catalogue
 from ltlab.engine.lists import NO_ITEM, Histories, TopLists
 from ltlab.errors import LtlabError
-from ltlab.model.ids import Codes, History, Ids, Visitors, tidy_all, visitors_of
+from ltlab.model.ids import Codes, History, Id, Ids, Visitors, history_items, tidy_all, visitors_of
 from ltlab.model.listed import USUAL_TOP
 from ltlab.model.parts import Parts
 from ltlab.model.recipe import PREDICTIONS
@@ -51,6 +51,7 @@ class ListMaker:
         history: History | None = None,
         by: str = "score",
         reasons: bool = False,
+        exclude: Ids = (),
     ) -> pd.DataFrame:
         """The best unseen items: `user`, `rank`, `item`, `score` and more, a row for each.
 
@@ -58,15 +59,16 @@ class ListMaker:
             user: One id or many. An unknown one gets a newcomer's list, marked `new_user`.
             tail: List only items from the study's tail.
             all: In place of `user`, everyone with a history.
-            history: In place of `user`, the items that a visitor has. For many visitors, a dict
-                of such lists or a DataFrame of user, item and perhaps time. Items that the model
-                does not know are left out, and named in the result's `attrs["unknown_items"]`.
+            history: The items that a visitor has, or the basket of one `user`. For many visitors,
+                a dict of such lists or a DataFrame of user, item and perhaps time. Items that the
+                model does not know are left out, and named in `attrs["unknown_items"]`.
             by: "rating" orders by the predicted rating alone.
             reasons: Add the user's items that raised each score, and those it borrowed from.
+            exclude: Items never to list, such as those that are out of stock.
         """
         self._check_order(by, reasons)
         count, (codes, visitors) = _count(top), self._audience(user, all, history)
-        eligible = self._popularity <= self.parts.recipe.tail_limit if tail else None
+        eligible = self._eligible(tail, exclude)
         if by == "rating":
             rated = (self._popularity > 0) & (True if eligible is None else eligible)
             found = lists_by_rating(self.parts.pipeline, codes, visitors.histories, count, rated)
@@ -88,7 +90,13 @@ class ListMaker:
         return table
 
     def similar(
-        self, item: Ids | None = None, top: int = 10, tail: bool = False, *, all: bool = False
+        self,
+        item: Ids | None = None,
+        top: int = 10,
+        tail: bool = False,
+        *,
+        all: bool = False,
+        exclude: Ids = (),
     ) -> pd.DataFrame:
         """The items that go with one item, many or `all`: `item`, `rank`, `similar`, `score`.
 
@@ -96,14 +104,14 @@ class ListMaker:
         in the result's `attrs["unknown_items"]`.
         """
         if (item is not None) == all:
-            raise LtlabError("Give either --item or --all.")
+            raise LtlabError("Ask for either an item or all.")
         unknown, none = [], self._item_codes.unknown
         codes = np.arange(none)
         if item is not None:
             codes = self._item_codes.of(ids := tidy_all(item))
             unknown = [id for id, code in zip(ids, codes, strict=True) if code == none]
             codes = codes[codes != none]
-        eligible = self._popularity <= self.parts.recipe.tail_limit if tail else None
+        eligible = self._eligible(tail, exclude)
         found = self.parts.recommender.similar(codes, _count(top), eligible)
         rows, ranks, items, scores = _rows_of(found)
         columns = {"item": self.items.ids.take(codes[rows]), "rank": ranks}
@@ -116,6 +124,19 @@ class ListMaker:
         """Its title and id, for a person to read."""
         title = None if self.titles is None else self.titles[self._item_codes.of([item])[0]]
         return item if pd.isna(title) else f"{title} ({item})"
+
+    def with_own_items(self, user: Id, history: Ids) -> list[str]:
+        """A basket, joined to whatever the model knows that the user has."""
+        own = self.parts.histories[self._user_codes.of(tidy_all(user))].items
+        return [*self.items.ids.take(own), *history_items(history, self._item_codes)]
+
+    def _eligible(self, tail: bool, exclude: Ids) -> Bools | None:
+        excluded = self._item_codes.of(history_items(exclude, self._item_codes))
+        if not tail and not len(excluded):
+            return None
+        eligible = self._popularity <= (self.parts.recipe.tail_limit if tail else np.inf)
+        eligible[excluded] = False
+        return eligible
 
     def _check_order(self, by: str, reasons: bool) -> None:
         if by not in ("score", "rating"):
@@ -131,8 +152,14 @@ class ListMaker:
         self, user: Ids | None, everyone: bool, history: History | None
     ) -> tuple[Ints, Visitors]:
         """Those who get a list, and their user codes."""
+        if (
+            isinstance(user, Id)
+            and history is not None
+            and not isinstance(history, Mapping | pd.DataFrame)
+        ):
+            history, user = {user: self.with_own_items(user, history)}, None
         if (user is not None) + everyone + (history is not None) != 1:
-            raise LtlabError("Give one of --user, --all and --history.")
+            raise LtlabError("Ask for a user, a history, one user with a history, or all.")
         if history is not None:
             many = history if isinstance(history, Mapping | pd.DataFrame) else {"": history}
             visitors = visitors_of(many, self._item_codes, self.parts.recipe.time_unit)

@@ -15,7 +15,7 @@ from ltlab.model.predictor import Predictor
 from ltlab.model.requirements import bundle
 from ltlab.model.storage import load_model
 
-LIST_OPTIONS = {"top": 10, "tail": False, "by": "score", "reasons": False}
+LIST_OPTIONS = {"top": 10, "tail": False, "by": "score", "reasons": False, "exclude": ""}
 
 
 def add_mlflow_files(folder: Path) -> None:
@@ -56,7 +56,7 @@ class _Served:
     def predict(
         self, records: pd.DataFrame, params: Mapping[str, Any] | None = None
     ) -> pd.DataFrame:
-        """A prediction for each user and item, or a list for each user or history."""
+        """A prediction for a user and an item, a list for a user or a history, or similar items."""
         from mlflow.exceptions import MlflowException
 
         try:
@@ -65,7 +65,10 @@ class _Served:
             raise MlflowException.invalid_parameter_value(str(error)) from error
 
     def _answer(self, records: pd.DataFrame, options: Mapping[str, Any]) -> pd.DataFrame:
-        items, histories = records.reindex(columns=["item", "history"]).count()
+        users, items, histories = records.reindex(columns=["user", "item", "history"]).count()
+        if items and not users and not histories:
+            own = {key: options[key] for key in options.keys() & {"top", "tail", "exclude"}}
+            return _titled(self.model.similar(records["item"].dropna(), **own))
         if not items and (len(records) or "item" not in records):
             return self._lists(records, options)
         if items < len(records) or histories:
@@ -75,20 +78,26 @@ class _Served:
     def _lists(self, records: pd.DataFrame, options: Mapping[str, Any]) -> pd.DataFrame:
         given = records.reindex(columns=["user", "history"]).reset_index(drop=True)
         if given.isna().all(axis=1).any() or not len(given):
-            raise LtlabError("Each record needs a `user`, a `history`, or a `user` and an `item`.")
+            raise LtlabError("Each record needs a `user`, a `history` or an `item`.")
         asking = given[["user"]].fillna("").map(tidy).rename_axis("record").reset_index()
         visiting, tables = given["history"].notna(), []
         if not visiting.all():
             lists = self.model.recommend(asking["user"][~visiting].unique(), **options)
             tables.append(asking[~visiting].merge(lists, on="user"))
         if visiting.any():
-            lists = self.model.recommend(history=given["history"][visiting].to_dict(), **options)
+            baskets = {
+                record: self.model.with_own_items(asking["user"][record], history)
+                for record, history in given["history"][visiting].items()
+            }
+            lists = self.model.recommend(history=baskets, **options)
             lists["record"] = lists.pop("user").astype(int)
             tables.append(asking[visiting].merge(lists, on="record"))
-        table = pd.concat(tables).sort_values(["record", "rank"], ignore_index=True)
-        if "title" in table:  # A missing one would be sent as NaN, which is not JSON.
-            table["title"] = table["title"].fillna("")
-        return table
+        return _titled(pd.concat(tables).sort_values(["record", "rank"], ignore_index=True))
+
+
+def _titled(table: pd.DataFrame) -> pd.DataFrame:
+    """A missing title would be sent as NaN, which is not JSON."""
+    return table.fillna({"title": ""})
 
 
 def _load_pyfunc(path: str) -> _Served:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from jinja2 import Environment, StrictUndefined
 
+from ltlab.outputs import sealed
 from ltlab.report.blocks import Block, Chart, Listing, Table
 from ltlab.report.drawing import render
 from ltlab.report.formats import to_csv, to_latex
@@ -48,7 +49,7 @@ class Document:
             autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
         )
         own = files(__package__)
-        return environment.from_string(own.joinpath("page.html").read_text("utf-8")).render(
+        page = environment.from_string(own.joinpath("page.html").read_text("utf-8")).render(
             document=self,
             sections={key: one for key, one in self.sections.items() if key not in leaving_out},
             style=own.joinpath("page.css").read_text("utf-8"),
@@ -59,6 +60,7 @@ class Document:
             folded_rows=FOLDED_ROWS,
             zip=zip,
         )
+        return sealed(page)
 
     def files(
         self, tables: Sequence[str], figures: Sequence[str], leaving_out: Container[str] = ()

@@ -31,8 +31,8 @@ def groups(study: Evidence) -> Iterator[Block]:
 
 def _rebuilt(study: Evidence, trial: Trial) -> tuple[pd.Index, Fold, Grouping]:
     split = Splits(study.data, study.record.setup.protocol).search[0]
-    fold, parts = Candidate.of(trial).prepare(split, study.registry)
-    return split.catalogues[1].ids, fold, group_items(fold, parts.strategy)
+    fold, strategy = Candidate.of(trial).for_grouping(split, study.registry)
+    return split.catalogues[1].ids, fold, group_items(fold, strategy)
 
 
 def _groups(study: Evidence, trial: Trial, ids: pd.Index, fold: Fold, grouping: Grouping) -> Table:
@@ -59,7 +59,8 @@ def _groups(study: Evidence, trial: Trial, ids: pd.Index, fold: Fold, grouping: 
         )
     caption = (
         f"{len(rows)} of the {len(shared):,} groups of several items that trial {trial.number} "
-        "forms on the first split, with their most popular items."
+        "forms on the first split, with their most popular items. A group serves the items that it "
+        "predicts or lends to, and its members are those that it learns from."
     )
     return Table.of("groups", caption, rows)
 

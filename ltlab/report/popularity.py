@@ -29,6 +29,7 @@ def long_tail(study: Evidence) -> Iterator[Block]:
         if (alpha := trial.strategy_setting("alpha")) and trial.metrics["head_items"]:
             cut = (f"cut, α = {alpha}", trial.metrics["head_items"])
             caption += " Items to the left of the cut stand alone."
+    caption += " Counts are of the splits that test the item, so a sole rating counts as 0."
     yield from popularity_curves(study, "popularity", caption, curves, cut)
 
 

@@ -11,6 +11,7 @@ from ltlab.report.evidence import Evidence
 from ltlab.report.paths import without_folders
 from ltlab.store.outcome import Comparison, Finalist, Standings
 from ltlab.store.trial import listed
+from ltlab.study.answer import CONTRASTS
 from ltlab.tasks.glossary import (
     MEASURES,
     RULES,
@@ -29,10 +30,10 @@ def holdout(study: Evidence) -> Iterator[Block]:
     measures, rows = study.measures, study.words.rows
     if held := study.outcome.holdout:
         yield (
-            f"The holdout is {held.ratings:,} {rows} that the search never saw: "
-            f"{study.record.setup.protocol.holdout_in_words}. Each finalist was trained on all "
-            "the others. An ungrouped twin is the same model with every item alone."
-            + " The grouped choice is the answer to the papers' question."
+            f"The holdout is {study.record.setup.protocol.holdout_in_words}: {held.ratings:,} "
+            f"{rows} that the search never saw. {study.words.scored}Each finalist was trained "
+            "on all the others. An ungrouped twin is the same model with every item alone."
+            + " The grouped choice is the best of the simpler models, each fitted to a group."
             * bool(study.outcome.grouped)
         )
         yield _finalists("holdout", "The finalists' scores.", study, held, measures.summary)
@@ -55,7 +56,12 @@ def holdout(study: Evidence) -> Iterator[Block]:
                 | _tested(gain.test)
                 for first, second in study.answer.contrasts
                 for gain in study.answer.gains_of(first, second)
+                + (study.answer.by_segment if (first, second) == CONTRASTS[0] else [])
             ),
+        )
+        caption = "Trials from along the search's frontier of accuracy against the tail."
+        yield _finalists(
+            "holdout-frontier", caption, study, Standings(held.frontier), measures.summary[:3]
         )
     if top_n := study.outcome.top_n:
         caption = f"Top-{top_n.n} lists, on the {top_n.on}."

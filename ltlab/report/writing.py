@@ -95,7 +95,7 @@ class Report:
             "What is the model?": answer.model,
             "What does grouping add?": answer.grouping,
             "Do I have a long-tail problem?": problem(study),
-            "Which α, and how many clusters?": answer.papers,
+            "How is the tail best grouped?": answer.papers,
             "What does it cost?": cost(study),
         }
         unfinished = "This study has not ended. Its choice is that of the trials so far."
@@ -104,7 +104,10 @@ class Report:
             about,
             sections,
             headline=without_folders(answer.headline, record),
-            lead=[*at_a_glance(study), answer.basis],
+            lead=[
+                *at_a_glance(study),
+                *filter(None, [answer.basis, answer.newcomers, answer.rival]),
+            ],
             command=None if study.provisional else answer.command(),
             questions={question: text for question, text in questions.items() if text},
             notice=unfinished if study.provisional else None,

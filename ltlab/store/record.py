@@ -118,8 +118,13 @@ class Record:
 
     def trial_count(self) -> int:
         """One more than the highest number, so that a lost trial is noticed."""
-        names = (path.stem for path in (self.folder / "trials").glob("[0-9]" * 5 + "*.json"))
-        return max((int(name) for name in names if name.isdecimal()), default=-1) + 1
+        state = self.state
+        return max(max(self._stored_trials(), default=-1) + 1, state.trials if state.outcome else 0)
+
+    def require_all_trials(self) -> None:
+        """Raises the error of the first trial whose file is lost. It opens no other."""
+        for number in sorted(set(range(self.trial_count())) - self._stored_trials()):
+            self.trial(number)
 
     def trials(self) -> list[Trial]:
         links = self.links.read()
@@ -167,6 +172,10 @@ class Record:
 
     def earlier_rounds(self) -> list["Record"]:
         return [Record(self.home, self.study_folder, number) for number in range(1, self.round)]
+
+    def _stored_trials(self) -> set[int]:
+        names = (path.stem for path in (self.folder / "trials").glob("[0-9]" * 5 + "*.json"))
+        return {int(name) for name in names if name.isdecimal()}
 
     def _trial(self, number: int, links: Mapping[str, str | None]) -> Trial:
         trial = _read(self._trial_path(number), Trial, format_1.trial)

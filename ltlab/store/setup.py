@@ -66,5 +66,7 @@ class State:
     budget: int
     finished: bool = False
     timed_out: bool = False
+    trials: int = 0
+    """How many the outcome rests on, so that losing the last one is noticed."""
     outcome: Outcome | None = None
     """None until the search ends, and also then if every trial failed."""

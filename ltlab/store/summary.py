@@ -21,6 +21,7 @@ def overview(record: Record) -> Json:
 
 
 def _overview(record: Record) -> Json:
+    record.require_all_trials()
     state = record.state
     best = record.trial(state.outcome.best) if state.outcome else None
     return {

@@ -11,8 +11,9 @@ from ltlab.store.outcome import Outcome, Standings
 from ltlab.store.trial import searched, yardstick_of
 from ltlab.study.gains import Gain, gain_name, gains
 from ltlab.tasks.glossary import WORDS, measure_meaning
-from ltlab.tasks.measures import measures_of
+from ltlab.tasks.measures import SEGMENTS, measures_of
 
+MANY_NEWCOMERS = 0.1
 CONTRASTS = (
     ("practical_best", "baseline"),
     ("practical_best", "ei"),
@@ -91,7 +92,7 @@ class Answer:
         if overall.worse:
             return f"The search's choice, {named}, is worse than the baseline.{instead}"
         if not overall.better:
-            only = " overall, though it is in the tail" if tail and tail[0].better else ""
+            only = " overall, but better in the tail" if tail and tail[0].better else ""
             return f"The search's choice, {named}, is no better than the baseline{only}."
         if not tail or tail[0].better:
             return f"Use {named}: it beats the baseline{', also in the tail' if tail else ''}."
@@ -111,6 +112,12 @@ class Answer:
         protocol, rows = self.record.setup.protocol, self.words.rows
         if holdout := self.outcome.holdout:
             unseen = f"{holdout.ratings:,} {rows} that the search never saw"
+            if counts := next(
+                (row.metrics for row in holdout.rows if "users" in row.metrics), None
+            ):
+                pairs = counts["known.count"] + counts["new_item.count"]
+                users = f"{counts['users']:,.0f} returning users"
+                unseen = f"{pairs:,.0f} {rows} of {users} that the search never saw"
             on = f"{unseen}: {protocol.holdout_in_words}."
         else:
             on = f"{protocol.search_in_words}, which flatter the winner. No holdout confirms this."
@@ -150,12 +157,61 @@ class Answer:
             best := next((t for t in [chosen, *searched(self.trials)] if t.groups_items), None)
         ):
             return None
-        text = f"With a model for each group, trial {best.number} ({best.learner}) does best. "
+        text = f"Of the simpler models that are fitted to each group, trial {best.number} is best. "
         text += self._grouping_of(best)
         if best is not chosen:
             return f"{text} It still loses to “{chosen.label}”, which groups nothing."
-        own = self.gains_of("grouped_practical_best", "grouped_ei")
-        return f"{text} That {_effect(own)}: {_listed(own)}." if own else text
+        rivals = {"grouped_ei": "a model for each item", "baseline": "the baseline"}
+        tests = [
+            f"against {name}, {own[0].tested}"
+            for role, name in rivals.items()
+            if (own := self.gains_of("grouped_practical_best", role))
+        ]
+        return f"{text} {'; '.join(tests).replace('against', 'Against', 1)}." if tests else text
+
+    @property
+    def by_segment(self) -> list[Gain]:
+        """The gain over the baseline for known pairs, new items and new users."""
+        names = [f"{segment}.{self._quoted[0]}" for segment in SEGMENTS]
+        return gains(self.standings, "practical_best", "baseline", names, self.measures.maximise)
+
+    @property
+    def newcomers(self) -> str | None:
+        """Where many test rows are of new users or items, the overall gain hides two others."""
+        row, known = self.standings.scored("practical_best"), self.by_segment[:1]
+        if not row or not known or not known[0].measure.startswith("known."):
+            return None
+        share = 1 - row.metrics["known.count"] / sum(
+            row.metrics[f"{one}.count"] for one in SEGMENTS
+        )
+        return (
+            f"New users and items have {share:.0%} of those {self.words.rows}. On the others: "
+            f"{known[0].tested}."
+            if share >= MANY_NEWCOMERS
+            else None
+        )
+
+    @property
+    def rival(self) -> str | None:
+        """A finalist that clearly beat the baseline on the holdout, where the choice did not."""
+        holdout, name = self.outcome.holdout, self._quoted[0]
+        if not holdout or (self.gains and self.gains[0].better):
+            return None
+        sign = -1 if self.measures.maximise else 1
+        tested = [
+            (test.difference * sign, row)
+            for row in (*holdout.rows, *holdout.frontier)
+            if row.trial is not None and (test := row.versus.get("baseline", {}).get(name))
+            if test.significant and test.difference * sign < 0
+        ]
+        if not tested:
+            return None
+        _, row = min(tested, key=lambda pair: pair[0])
+        return (
+            f"Trial {row.trial} did beat the baseline there, with {gain_name(name)} "
+            f"{row.metrics[name]:.4f}. `--trial {row.trial}` uses it, but picking it for that "
+            "score flatters it."
+        )
 
     def command(self, *place: str) -> str:
         """The command that uses the recommendation. `place` has flags that find the store."""
@@ -167,7 +223,7 @@ class Answer:
         return shlex.join(words)
 
     def to_json(self) -> dict[str, Any]:
-        texts = ("headline", "model", "basis", "grouping", "papers")
+        texts = ("headline", "model", "basis", "grouping", "papers", "rival", "newcomers")
         return {name: getattr(self, name) for name in texts} | {
             "trial": self.recommended.number,
             "gains": [asdict(gain) | {"verdict": gain.verdict} for gain in self.gains],

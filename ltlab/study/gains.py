@@ -55,7 +55,9 @@ class Gain:
 
 
 def gain_name(measure: str) -> str:
-    return f"{'tail ' * measure.startswith('tail.')}{measure_name(measure)}"
+    """Such as "tail RMSE"."""
+    part = measure.rpartition(".")[0].replace("_", "-").replace("known", "known-pair")
+    return f"{part} {measure_name(measure)}".strip()
 
 
 def gains(

@@ -10,12 +10,17 @@ class Words:
     learner: str
     baseline: str
     """Completes "The baseline …"."""
+    scored: str = ""
+    """Which of the test rows are scored, if not all."""
 
 
 WORDS = {
     "rating": Words("ratings", "learner", "predicts from each user's and each item's average"),
     "ranking": Words(
-        "interactions", "ranker", "recommends what is most popular, or lately so, to everyone"
+        "interactions",
+        "ranker",
+        "recommends what is most popular, or lately so, to everyone",
+        "Repeats of what a user had, and low ratings, may be left out of the test. ",
     ),
 }
 MEASURES = {
@@ -42,7 +47,7 @@ ROLES = {
 RULES = {
     "paper": "prefers clustering only the tail to clustering every item, as Park and Tuzhilin do",
     "cheapest": "prefers the fewest operations",
-    "tail": "prefers the most recall in the tail, at no more than 2% of the best score",
+    "tail": "prefers the most recall in the tail, among those within 2% of the best score",
 }
 
 

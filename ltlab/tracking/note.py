@@ -33,7 +33,8 @@ def note_of(answer: Answer, ids: Mapping[str, str | None], present: str) -> str:
         "To keep ltlab's columns and charts after a reload, press **Override saved view** once."
     )
     leading = [
-        f"[{_literal(', '.join(marks))}: trial {number}]({runs}/{answer.trials[number].run_id}?{WORKFLOW})"
+        f"[{_literal(', '.join(marks))}: trial {number}]"
+        f"({runs}/{answer.trials[number].run_id}?{WORKFLOW})"
         for number, marks in marks_of(answer.trials, answer.outcome).items()
     ]
     parts = [f"**{_literal(answer.headline[:400])}** {links}", terms]
@@ -45,7 +46,8 @@ def note_of(answer: Answer, ids: Mapping[str, str | None], present: str) -> str:
 
 def model_note(tracking_uri: str, model_id: str) -> str:
     return (
-        f"```python\nimport mlflow\nimport pandas as pd\n\nmlflow.set_tracking_uri({tracking_uri!r})\n"
+        "```python\nimport mlflow\nimport pandas as pd\n\n"
+        f"mlflow.set_tracking_uri({tracking_uri!r})\n"
         f"model = mlflow.pyfunc.load_model('models:/{model_id}')\n"
         "print(model.predict(pd.DataFrame({'user': ['a user id']})))\n```"
     )

@@ -36,8 +36,9 @@ CENTRED_FILTER = {
 
 
 class Hybrid(Learner):
-    """bmf, corrected by the grouped models and collaborative filtering according to the counts.
+    """Matrix factorisation, corrected by what similar items and users suggest.
 
+    It is `bmf` plus the grouped models and collaborative filtering, weighted by the counts.
     The correction is learnt from predictions made out of fold: each inner fold regroups the items
     and refits every model without the ratings that it predicts.
     """

@@ -112,6 +112,11 @@ def test_records_give_predictions_or_lists(finished_study, exported):
     for record, asked in enumerate([records[0], records[1], {"history": ["i9"]}, records[1]]):
         expected = model.recommend(top=2, tail=True, **asked)
         assert list(lists.item[lists.record == record]) == list(expected.item)
+    basket = served.predict(pd.DataFrame([{"user": "u1", "history": ["i9"]}]), {"exclude": "i1"})
+    assert list(basket.item) == list(model.recommend("u1", history=["i9"], exclude=["i1"]).item)
+    assert list(served.predict(pd.DataFrame({"item": ["i5"]})).similar) == list(
+        model.similar("i5").similar
+    )
     with pytest.raises(mlflow.MlflowException, match="separate requests"):
         served.predict(pd.DataFrame([{"user": "u1"}, {"user": "u1", "item": "i5"}]))
 

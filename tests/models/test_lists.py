@@ -1,6 +1,7 @@
 """Lists and similar items, in Python and on the command line."""
 
 import io
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -82,6 +83,21 @@ def test_a_history_gets_the_list_of_a_user_who_has_it(ranking, small_frame):
         pd.testing.assert_frame_equal(ranking.recommend(history=many), expected)
 
 
+def test_a_basket_joins_its_users_own_items(ranking, small_frame):
+    first = ranking.recommend("u1").item[0]
+    joined = ranking.recommend(history=[*items_of(small_frame, "u1"), first])
+    assert list(ranking.recommend("u1", history=[first]).item) == list(joined.item)
+
+
+def test_excluded_items_make_room_for_the_next(ranking):
+    for ask, column in (
+        (partial(ranking.recommend, "u1"), "item"),
+        (partial(ranking.similar, "i5"), "similar"),
+    ):
+        first, second, *rest = ask(5)[column]
+        assert list(ask(3, exclude=f"{first},{second},unknown")[column]) == rest
+
+
 def test_newcomers_are_marked(model):
     listed = model.recommend(["nobody", "u1"], top=2)
     assert list(listed.new_user) == [True, True, False, False]
@@ -103,8 +119,8 @@ def test_ids_may_be_numbers_or_hold_commas(registry):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({}, "one of"),
-        ({"user": "u1", "history": ["i1"]}, "one of"),
+        ({}, "Ask for a user"),
+        ({"user": ["u1", "u2"], "history": ["i1"]}, "Ask for a user"),
         ({"user": [["u1"]]}, "text or a number"),
         ({"user": [None]}, "text or a number"),
         ({"user": "u1", "top": 0}, "--top"),

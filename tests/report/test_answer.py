@@ -65,7 +65,7 @@ BETTER, WORSE, UNCLEAR = (-0.1, 0.001), (0.1, 0.001), (-0.1, 0.2)
         (BETTER, BETTER, "beats the baseline, also in the tail", True),
         (BETTER, UNCLEAR, "overall, but not clearly in the tail", True),
         (BETTER, WORSE, "overall, but is worse in the tail", True),
-        (UNCLEAR, BETTER, "no better than the baseline overall, though it is in the tail", True),
+        (UNCLEAR, BETTER, "no better than the baseline overall, but better in the tail", True),
         (UNCLEAR, UNCLEAR, "is no better than the baseline.", True),
         (WORSE, BETTER, "is worse than the baseline. Use the baseline.", False),
     ],
@@ -87,6 +87,25 @@ def test_the_headline_follows_the_holdouts_tests(finished_study, overall, tail, 
     assert answer.command().endswith("FILE" if uses_choice else "--trial 1")
 
 
+def test_a_finalist_that_beat_the_baseline_where_the_choice_did_not_is_named(ranking_study):
+    record = ranking_study.record
+    holdout = record.outcome.holdout
+
+    def rival(chosen_p):
+        def with_test(row, p):
+            return replace(row, versus={"baseline": {"ndcg": Comparison(0.1, None, None, p, 9)}})
+
+        rows = [
+            with_test(holdout.finalist("practical_best"), chosen_p),
+            holdout.finalist("baseline"),
+        ]
+        frontier = [with_test(replace(holdout.frontier[0], trial=4), 0.001)]
+        outcome = replace(record.outcome, holdout=replace(holdout, rows=rows, frontier=frontier))
+        return Answer(record, record.trials(), outcome).rival
+
+    assert "`--trial 4` uses it" in rival(0.3) and rival(0.01) is None
+
+
 def test_without_a_holdout_the_answer_rests_on_the_folds_and_says_so(quick_study):
     study = quick_study(holdout=0, strategy="ei,tc", sampler="grid", search={"tc.clusters": [1]})
     answer, (alone, *_) = study.summary()["answer"], study.record.trials()
@@ -94,3 +113,11 @@ def test_without_a_holdout_the_answer_rests_on_the_folds_and_says_so(quick_study
     assert "The baseline was not scored" in answer["headline"]
     change = study.practical_best.metrics["tail.item_rmse"] / alone.metrics["tail.item_rmse"] - 1
     assert f"tail per-item RMSE {change:+.1%}" in answer["grouping"]
+
+
+def test_a_lost_last_trial_is_named(copied, cli):
+    (copied.folder / "trials" / "00023.json").unlink()
+    shown = cli("study", "show", copied.name, "--store", copied.home.root)
+    assert shown.code == 2 and "00023.json" in shown.err
+    listed = cli("study", "list", "--store", copied.home.root, "--json").json
+    assert listed["studies"][0]["status"] == "damaged"

@@ -79,7 +79,7 @@ def test_a_closing_learner_leaves_the_papers_question_in_view(copied):
     copied.save_trial(replace(winner, origin=Origin.CLOSING, learner_role="closing"))
     copied.update_state(outcome=None)
     grouped = next(one for one in ranked(copied.trials())[1:] if one.groups_items)
-    assert f"trial {grouped.number} ({grouped.learner})" in Evidence(copied).answer.papers
+    assert f"trial {grouped.number} is best" in Evidence(copied).answer.papers
 
 
 def test_a_grid_lists_a_learner_that_ignores_grouping_once(quick_study):
@@ -92,6 +92,7 @@ def test_a_ranking_report_shows_users_on_its_own_page_alone(ranking_study):
     folder, held = ranking_study.record.folder / "report", ranking_study.record.outcome.holdout
     page, chosen = read(folder), held.finalist("practical_best")
     assert page.select("#figure-frontier") and page.select("#figure-holdout-frontier")
+    assert page.select("#table-groups tbody tr") and "cannot be rebuilt" not in page.text
     exposure = pd.read_csv(folder / "tables" / "exposure.csv")
     assert exposure.iloc[:, 2:].sum().tolist() == pytest.approx([1, 1, 1])
     totals = pd.read_csv(folder / "tables" / "helped-and-hurt.csv").set_index("outcome")

@@ -123,3 +123,18 @@ def test_commands_keep_their_inputs_and_work_twice(cli, quick_study, small_file,
         assert cli(*command, source).code == 2
         assert [cli(*command, tmp_path / command[0]).code for _ in range(2)] == [0, 0]
     assert contents(shop) == {"ratings.csv": small_file.read_bytes()}
+
+
+def test_an_output_that_the_user_has_added_to_is_theirs(finished_study, tmp_path):
+    table = tmp_path / "joined.csv"
+    table.write_text("user,item,prediction,fallback,comment\na,b,3,False,mine\n")
+    with pytest.raises(LtlabError, match="already exists"):
+        Output(table, PREDICTIONS)
+    page = finished_study.report(tmp_path / "report.html")
+    ours = page.read_text("utf-8")
+    assert finished_study.report(page) == page
+    for edited in (ours + "<p>mine</p>", ours.replace("<h1>", "<p>mine</p><h1>")):
+        page.write_text(edited, "utf-8")
+        with pytest.raises(LtlabError, match="already exists"):
+            finished_study.report(page)
+        assert page.read_text("utf-8") == edited

@@ -110,7 +110,9 @@ class RatingEvaluation(Evaluation):
     def minus(self, other: "RatingEvaluation") -> dict[str, Comparison]:
         """The differences in pooled RMSE and MAE, allowing for shared users and items."""
         tests = {}
-        for prefix, rows in (("", np.ones(len(self.tested), bool)), ("tail.", self.tested.tail)):
+        parts = {"": np.ones(len(self.tested), bool), "tail.": self.tested.tail}
+        parts |= {f"{one}.": self._joined("segments") == n for n, one in enumerate(SEGMENTS)}
+        for prefix, rows in parts.items():
             if rows.any():
                 clusters = [codes[rows] for codes in self.tested.clusters]
                 for measure in ("rmse", "mae"):
