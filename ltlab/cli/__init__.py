@@ -1,8 +1,10 @@
 """The command line: a thin layer over `ltlab.api`, and the only part of ltlab that prints."""
 
+import _thread
 import io
 import os
 import sys
+import threading
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -62,6 +64,7 @@ def main() -> None:
             stream.reconfigure(
                 encoding=None if stream.isatty() else "utf-8", errors="backslashreplace"
             )
+    sys.unraisablehook = _keep_interrupts
     try:
         with warnings.catch_warnings(), refusing_exit():
             warnings.showwarning = partial(_show_warning, warnings.showwarning)
@@ -76,6 +79,14 @@ def main() -> None:
         _fail("Out of memory. Use fewer --jobs, or less data.")
     except OSError as error:
         _fail(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}.")
+
+
+def _keep_interrupts(unraisable: Any) -> None:
+    """Python drops a Ctrl-C that lands in a finaliser, so it is sent again once that is over."""
+    if issubclass(unraisable.exc_type, KeyboardInterrupt):
+        threading.Timer(0.05, _thread.interrupt_main).start()
+    else:
+        sys.__unraisablehook__(unraisable)
 
 
 def _show_warning(usual: Callable[..., None], message: Warning | str, *where: Any) -> None:

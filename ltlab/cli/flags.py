@@ -84,9 +84,11 @@ RESOURCES: Flags = {
 def with_flags(*groups: Flags) -> Callable[[Command], Command]:
     """Add flags to a command. Those that the user gives arrive in its `**flags`."""
     shared = {name: flag for group in groups for name, flag in group.items()}
+    lists = {name for name, flag in shared.items() if flag[1] == "LIST"}  # These may be repeated.
 
     def decorate(command: Command) -> Command:
         def run(**arguments: Any) -> None:
+            arguments |= {k: ",".join(arguments[k]) if arguments[k] else None for k in lists}
             command(**{k: v for k, v in arguments.items() if v is not None or k not in shared})
 
         own = list(inspect.signature(command).parameters.values())[:-1]
@@ -96,7 +98,7 @@ def with_flags(*groups: Flags) -> Callable[[Command], Command]:
                 inspect.Parameter.KEYWORD_ONLY,
                 default=None,
                 annotation=Annotated[
-                    kind | None,
+                    (list[str] if name in lists else kind) | None,
                     typer.Option(f"--{name.replace('_', '-')}", metavar=placeholder, help=text),
                 ],
             )

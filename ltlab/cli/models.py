@@ -73,7 +73,7 @@ def predict(
         except LtlabError:
             raise error from None
     fallbacks = int(table["fallback"].sum())
-    scored = f"{some(len(table), 'pair')}, of which {fallbacks:,} are marked as fallbacks, as new ids are."
+    scored = f"{some(len(table), 'pair')}; {fallbacks:,} marked as fallbacks, as new ids are."
     note([f"{pairs.name}: {scored} {column_line(table.attrs['columns'])}"])
     if target:
         target.write_table(table)

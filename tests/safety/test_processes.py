@@ -154,3 +154,27 @@ def test_ids_reach_a_pipe_exactly_and_a_terminal_spelt_out():
     assert os.read(screen, 999).split() == [b"user", rb"\u4e2d\x1b]0;x\x07"]
     os.close(screen)
     os.close(terminal)
+
+
+SWALLOWED = """
+import time
+import ltlab
+from ltlab.cli import main
+
+class Interrupted:
+    def __del__(self):
+        raise KeyboardInterrupt
+
+def load(*arguments, **flags):
+    Interrupted()
+    for _ in range(2000):
+        time.sleep(0.01)
+
+ltlab.load = load
+main()
+"""
+
+
+def test_ctrl_c_inside_a_finaliser_is_not_lost():
+    done = subprocess.run([sys.executable, "-c", SWALLOWED, "data", "describe"], check=False)
+    assert done.returncode == 130
