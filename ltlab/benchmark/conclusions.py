@@ -1,14 +1,23 @@
 """What a benchmark shows, and what it has too little to show, in plain sentences."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from ltlab.benchmark.statistics import FEWEST_FOR_FRIEDMAN, Difference, Statistics
 from ltlab.store.outcome import LEVEL
 from ltlab.tasks.glossary import measure_name
+from ltlab.tasks.measures import SEGMENTS
 from ltlab.wording import p_value, some
 
 FEWEST_SEEDS = 3
 FEWEST_ROWS = 100
+TRACEBACK = "(`ltlab evaluate` with the same settings shows where.)"
+HOLDOUTS = {
+    "time": "the latest rows",
+    "random": "random rows",
+    "last": "each user's latest rows",
+    "given": "a test file",
+}
 
 
 def title(measure: str) -> str:
@@ -20,25 +29,39 @@ def legend(statistics: Statistics, best: str = "Bold") -> str:
     seeds = len(statistics.seeds)
     values = f"mean ± sd over {seeds} seeds" if seeds > 1 else "one seed"
     better = "higher" if statistics.maximise else "lower"
-    text = f"On the holdout, {values}; {better} is better. {best} marks the best."
+    records = [statistics.of(data, statistics.methods[0])[0].record for data in statistics.data]
+    holdouts = _joined([HOLDOUTS[str(one.setup.protocol.holdout)] for one in records])
+    budget = some(max(one.row["budget"] for one in statistics.results), "trial")
+    text = (
+        f"Scores on the holdout ({holdouts}) after up to {budget} each: {values}; {better} is "
+        f"better. {best} marks the best mean."
+    )
     if seeds > 1 and len(statistics.methods) > 1:
         text += f" † differs from {statistics.methods[0]} at {LEVEL:.0%}, after Holm's correction."
     return text
 
 
 def headline(statistics: Statistics) -> str:
-    measure = statistics.measures[0]
-    wins = [one.method for one in statistics.means if one.best and one.measure == measure]
-    if not wins:
+    """Only what the tests support: the best mean alone may be luck."""
+    measure, first = statistics.measures[0], statistics.methods[0]
+    tests = [one for one in statistics.differences if one.measure == measure]
+    if not statistics.means:
         return "No method has a score."
-    most = max(map(wins.count, wins))
-    leaders = [method for method in statistics.methods if wins.count(method) == most]
-    each = " each" * (len(leaders) > 1)
-    where = f"{most} of {len(statistics.data)} data sets{each}"
-    return (
-        f"{_joined(leaders)} {'have' if each else 'has'} the best {title(measure)} on "
-        f"{where if len(statistics.data) > 1 else statistics.data[0]}."
-    )
+    if not tests or len(statistics.seeds) == 1:
+        return "There is too little to conclude that any method is better."
+    if not any(one.different for one in tests):
+        return f"By {title(measure)}, no method can be told from {first}."
+    parts, count = [], len(statistics.data)
+    for verb, sign in (("beats", 1), ("loses to", -1)):
+        sign *= -1 if statistics.maximise else 1
+        times = Counter(one.method for one in tests if one.different and sign * one.difference > 0)
+        where = " on {} of " + f"{count} data sets" if count > 1 else ""
+        if names := [method + where.format(number) for method, number in times.items()]:
+            parts.append(f"{verb} {_joined(names)}")
+    differing = {one.method for one in tests if one.different}
+    if unclear := [one.method for one in tests if one.method not in differing]:
+        parts.append(f"cannot be told from {_joined(unclear)}")
+    return f"By {title(measure)}, {first} {'; '.join(parts)}."
 
 
 def findings(statistics: Statistics) -> Iterator[str]:
@@ -81,7 +104,21 @@ def cautions(statistics: Statistics) -> Iterator[str]:
     sizes = {(one.data, one.measure): one.rows for one in statistics.differences}
     for (data, measure), rows in sizes.items():
         if rows < FEWEST_ROWS:
-            yield f"On {data}, {title(measure)} rests on {some(rows, 'value')}, which is too few."
+            by_user = statistics.maximise and measure == statistics.measures[0]
+            unit = "item" if "item_" in measure else "user" if by_user else "test row"
+            yield (
+                f"On {data}, {title(measure)} rests on {some(rows, unit)}. Under {FEWEST_ROWS} is "
+                "too little to conclude much: raise --holdout."
+            )
+    for data in statistics.data:
+        rows_of = (one.row for one in results if one.run.data == data and not one.row["error"])
+        row = next(rows_of, {})
+        counts = {segment: int(row.get(f"{segment}.count", 0)) for segment in SEGMENTS}
+        if (new := counts["new_user"]) > (total := sum(counts.values())) / 2:
+            yield (
+                f"On {data}, {new:,} of the {total:,} test rows are of new users, of whom no "
+                "method knows anything. For known users, pass --split kfold or --split last."
+            )
     fixed = [one.run.data for one in results if one.row["split"] in ("time", "given")]
     if fixed and seeds > 1:
         yield (
@@ -92,9 +129,10 @@ def cautions(statistics: Statistics) -> Iterator[str]:
         own = [one for one in results if one.run.method == method]
         if failed := [one for one in own if one.row["error"]]:
             where = _joined([one.run.data for one in failed])
-            yield f"{method} has no score on {where}: {failed[0].row['error']}"
+            yield f"{method} has no score on {where}: {failed[0].row['error']} {TRACEBACK}"
         elif count := sum(one.row["failed"] for one in own):
-            yield f"{some(count, 'trial')} of {method} failed."
+            example = next(one.row["first_failure"] for one in own if one.row["failed"])
+            yield f"{some(count, 'trial')} of {method} failed, first {example} {TRACEBACK}"
         if any(one.row["timed_out"] for one in own):
             yield f"{method} ran out of time before its budget. Repeat the command to go on."
         elif fewer := [one.row["trials"] for one in own if one.row["trials"] < one.row["budget"]]:

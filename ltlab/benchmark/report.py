@@ -76,7 +76,8 @@ def _tests(statistics: Statistics) -> Iterator[Block]:
         "Two tests are made of each difference. One pairs the seeds, and allows for the luck of "
         "tuning. The other pairs the holdout's rows, and allows for rows that share a user or an "
         "item. p is the larger of the two, and the interval the wider. Holm's correction is over "
-        "the methods, for each data set and measure."
+        "the methods, for each data set and measure. The intervals are not corrected, so one can "
+        "exclude 0 where the methods are not called different."
     )
     rows: list[dict[str, Any]] = [
         asdict(one) | {"measure": title(one.measure), "versus": None}

@@ -43,6 +43,7 @@ class Result:
     def row(self) -> dict[str, Any]:
         run, finalist, trials = self.run, self.finalist, self.record.trials()
         errors = [trial.error for trial in trials if trial.error]
+        failures = (f"{trial.label}: {trial.error}" for trial in trials if trial.error)
         chosen = trials[finalist.trial] if finalist and finalist.trial is not None else None
         metrics = finalist.metrics if finalist else {}
         return {
@@ -52,6 +53,7 @@ class Result:
             "trials": len(trials),
             "budget": self.record.state.budget,
             "failed": len(errors),
+            "first_failure": next(failures, None),
             "timed_out": self.record.state.timed_out,
             "seconds": sum(one.metrics.get("seconds", 0.0) for one in trials if one.reused is None),
             "split": self.record.setup.protocol.holdout,

@@ -65,7 +65,7 @@ class Table:
 
     @property
     def headings(self) -> list[str]:
-        return [column.replace("_", " ") for column in self.columns]
+        return [one.replace("_", " ") if one.isidentifier() else one for one in self.columns]
 
     @property
     def numeric(self) -> list[bool]:

@@ -42,10 +42,8 @@ class LocalSearch:
         self, sampler: Sampler, plan: Plan, registry: Registry, judge: Judge, budget: int
     ) -> None:
         self._sampler, self._plan, self._registry, self._judge = sampler, plan, registry, judge
-        # A benchmark scores the best trial alone.
-        share = 0.0 if judge.record.config.benchmark else TAIL_SHARE
         self._rankers: tuple[str, ...] = getattr(plan.space["learner"], "values", ())
-        self._for_tail = budget - round(share * max(budget - len(plan.planned), 0))
+        self._for_tail = budget - round(TAIL_SHARE * max(budget - len(plan.planned), 0))
 
     def propose(
         self, number: int, known: Sequence[Trial], tried: Container[str]

@@ -10,7 +10,7 @@ from ltlab.contract.params import Declaration, within
 from ltlab.engine.assignments import check_value, implied_switches, reachable, require_in_use
 from ltlab.engine.candidate import Candidate, first_settings, ungrouped
 from ltlab.errors import LtlabError
-from ltlab.plugin import Choice, Component, Profile, Ranker, Registry, Role, Strategy
+from ltlab.plugin import Choice, Component, Features, Profile, Ranker, Registry, Role, Strategy
 from ltlab.search.space import declared_space, parse_search
 from ltlab.search.spread import spread
 from ltlab.settings.study import MOST_TRIALS, StudyConfig, split_names
@@ -153,6 +153,12 @@ class Planner:
             if strategy_rank == 0 or (learner_rank == 0 and place == 0)
         ]
         tries = [entry[1:] for entry in sorted(ranked, key=lambda entry: entry[0])]
+        if self.config.benchmark:
+            # The recipe can matter more than the method, so every method tries each at once.
+            strategy, learner, settings = tries[0]
+            space = declared_space([Features], profile) | self.searched
+            recipes = getattr(space["features.recipe"], "values", ())
+            tries[1:1] = [(strategy, learner, settings | {"features.recipe": r}) for r in recipes]
         ungrouping = self.registry.with_role(Strategy, Role.EACH_ITEM)[:1]
         for alone in [] if self.config.benchmark else ungrouping:
             learner, models = learners[0]

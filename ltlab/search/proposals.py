@@ -9,6 +9,7 @@ from typing import Final
 
 from ltlab.engine.candidate import Candidate
 from ltlab.plugin import Component, Registry
+from ltlab.search.alike import AlikeSearch
 from ltlab.search.local import LocalSearch
 from ltlab.search.sampling import Sampler
 from ltlab.settings.study import StudyConfig
@@ -33,12 +34,15 @@ class Proposer:
         """With a `judge` that wants it, TPE changes one part of a leading trial at a time."""
         self._plan, self._registry, self._budget, self._batch = plan, registry, budget, config.batch
         sampler = Sampler(plan, registry, config)
-        self._sampler: Sampler | LocalSearch = sampler
-        if judge and judge.guides_search and plan.sampler == "tpe":
+        self._sampler: Sampler | LocalSearch | AlikeSearch = sampler
+        if config.benchmark:
+            self._sampler = AlikeSearch(sampler, plan, registry)
+        elif judge and judge.guides_search and plan.sampler == "tpe":
             self._sampler = LocalSearch(sampler, plan, registry, judge, budget)
         # In a very small budget the closing learners would crowd out the search that they close.
         has_room = budget > 2 * len(plan.closing) or plan.sampler == "grid"
         self._closing = plan.closing if has_room else []
+        self._fewest_known = 1 if config.benchmark else 0  # Its search starts from a leader.
         self._exhausted_at: int | None = None
 
     def propose(self, ended: Sequence[Trial], running: Sequence[Trial]) -> Trial | str | None:
@@ -60,7 +64,7 @@ class Proposer:
             return describe(self._plan.planned[planned], self._registry, number, Origin.PLANNED)
         if self._plan.sampler == "grid" or number == self._exhausted_at:
             return None
-        known = max(number - self._batch + 1, 0)
+        known = max(number - self._batch + 1, self._fewest_known)
         if len(ended) < known:
             return WAIT
         candidate = self._sampler.propose(number, ended[:known], {trial.key for trial in earlier})

@@ -23,7 +23,7 @@ def spread(
     tries = list(tries)
     for turn in range(len(PLACES)):
         point = {
-            key: _at(search, PLACES[(turn + number) % len(PLACES)])
+            key: point_at(search, PLACES[(turn + number) % len(PLACES)])
             for number, (key, search) in enumerate(varied.items())
         }
         is_new = all({**defaults, **point} != {**defaults, **tried} for tried in tries)
@@ -36,12 +36,13 @@ def _is_numeric(search: Search) -> bool:
     return not isinstance(search, Choice) or all(type(one) in (int, float) for one in search.values)
 
 
-def _at(search: Search, place: float) -> Any:
+def point_at(search: Search, place: float) -> Any:
+    """The value at a share of the way through what is searched."""
     if isinstance(search, Choice):
         return search.values[int(place * len(search.values))]
     if isinstance(search, Several):
         steps = range(1, search.count + 1)
-        return tuple(_at(search.each, place * step / search.count) for step in steps)
+        return tuple(point_at(search.each, place * step / search.count) for step in steps)
     return _along(search, place)
 
 

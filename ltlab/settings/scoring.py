@@ -61,7 +61,8 @@ class Protocol:
     def search_in_words(self) -> str:
         if self.steps:
             again = f", {self.steps} times over" if self.steps > 1 else ""
-            return f"each user's latest {self._last}{again}"
+            before = " of the rows outside the holdout" if self.holdout == "last" else ""
+            return f"each user's latest {self._last}{before}{again}"
         if not self.windows:
             return f"{self.folds} random folds"
         count = len(self.windows)
@@ -71,7 +72,7 @@ class Protocol:
     @property
     def holdout_in_words(self) -> str:
         if self.holdout == "last":
-            return f"each user's very latest {self._last}"
+            return f"each user's latest {self._last}"
         if self.holdout == "time":
             return f"the latest {self.holdout_share:.0%}, from {_moment(self.holdout_from)}"
         return "the test file" if self.holdout == "given" else f"a random {self.holdout_share:.0%}"

@@ -4,19 +4,21 @@ They check a component's own answers, before the platform clips them or fills th
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cache
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 import pandas as pd
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 from ltlab.data import Catalogue, Ratings
 from ltlab.data.demo import synthetic
 from ltlab.engine.building import Builder
-from ltlab.plugin import Component, Features, Fold, Pairs, Registry
+from ltlab.plugin import Component, Features, Fold, LtlabError, Pairs, Profile, Registry
+from ltlab.search.space import declared_space
+from ltlab.search.spread import point_at
 from ltlab.settings.scoring import Protocol
 from ltlab.splits import Split, Splits
 
@@ -84,6 +86,28 @@ class Contract(ABC):
             self.answers(*self.case()),
             "Two fits differ. Take all randomness from the fold's seed.",
         )
+
+    def test_other_settings_are_not_answered_from_the_cache(self) -> None:
+        """A study runs many settings on one fold."""
+        fold, pairs = self.case()
+        self.answers(fold, pairs)
+        for key, value in self._other_settings(Profile(fold.popularity[fold.popularity > 0])):
+            other = type("Other", (type(self),), {"params": {**self.params, key: value}})()
+            try:
+                expected = other.answers(*other.case())
+            except LtlabError:  # The value does not go with the other settings.
+                continue
+            message = f"With {key}={value} it answers differently after another setting has run. "
+            message += "Put every parameter that a result depends on in its `fold.cached` key."
+            assert_allclose(other.answers(fold, pairs), expected, atol=1e-5, err_msg=message)
+
+    def _other_settings(self, profile: Profile) -> Iterator[tuple[str, Any]]:
+        """Another value for each searched parameter that `params` leaves open."""
+        for key, search in declared_space([self.component], profile).items():
+            default = self.component.model_fields[key.partition(".")[2]].default
+            values = (point_at(search, place) for place in (0.25, 0.5, 0.75))
+            if key not in self.params:
+                yield from [(key, value) for value in values if value != default][:1]
 
     def test_held_out_ratings_change_no_answer(self) -> None:
         """Even after a fit on another fold, which trains on them."""

@@ -75,6 +75,14 @@ def test_two_copies_of_a_strategy_are_not_different(benchmark, store):
     assert not tests.loc["twin", "different"].any()
 
 
+def test_shared_settings_are_tried_alike_and_no_winner_is_named_by_luck(benchmark, store):
+    for name in benchmark.results["study"]:
+        recipes = ltlab.open_study(name, store).trials["features.recipe"]
+        assert recipes[:3].tolist() == ["shrunk", "paper", "crossfit"]
+    headline = benchmark.summary()["findings"][0]
+    assert "beats twin" not in headline and "be told from" in headline
+
+
 def test_the_statistics_agree_with_scipy(benchmark):
     for measure, tests in benchmark.tests.groupby("measure"):
         scores = benchmark.results.pivot(index="seed", columns="method", values=measure)

@@ -13,10 +13,12 @@ from ltlab.plugin import (
     ItemSpace,
     Learner,
     LtlabError,
+    Range,
     Ranker,
     Stateful,
     Strategy,
     interactions,
+    param,
 )
 from ltlab.testing import LearnerContract, RankerContract, SpaceContract, StrategyContract
 
@@ -123,9 +125,32 @@ def fifth_rated_item(fold):
     return np.arange(fold.n_items) == np.flatnonzero(fold.popularity)[5]
 
 
+def stale(contract, sound):
+    """The same plugin with a parameter that its cache key leaves out."""
+    (method,) = vars(sound).keys() & METHODS.keys()
+
+    class Stale(sound):
+        shift: int = param(0, "Moves the items along", search=Range(0, 8))
+
+    def answer(self, fold, *grouping):
+        values = fold.cached("values", lambda: np.roll(item_means(fold), self.shift))
+        return METHODS[method](values)
+
+    setattr(Stale, method, answer)
+    return contract, Stale
+
+
+METHODS = {
+    "group": lambda values: Grouping.from_labels(np.round(values).astype(int)),
+    "vectors": lambda values: values[:, None],
+    "fit": ByItem,
+}
+SOUND = [kind(item_means) for kind in (strategy, space, learner, ranker)]
+CACHE = "other_settings_are_not_answered_from_the_cache"
 SEED, HELD_OUT = "the_same_seed_gives_the_same_answers", "held_out_ratings_change_no_answer"
 TINY, DECLARED = "tiny_data_and_constant_ratings", "its_declarations_hold"
 BROKEN = [
+    *((CACHE, "fold.cached", stale(*plugin)) for plugin in SOUND),
     *((SEED, "Two fits", kind(unseeded)) for kind in (strategy, space, learner, ranker)),
     *((HELD_OUT, "held-out", kind(remembering)) for kind in (strategy, space, learner, ranker)),
     (
@@ -177,7 +202,6 @@ BROKEN = [
     ("a_saved_model_scores_as_fitted", "restored", ranker(item_means, restore=rounded)),
     ("tiny_data_and_logs_without_times", "not finite", ranker(standardised)),
 ]
-SOUND = [kind(item_means) for kind in (strategy, space, learner, ranker)]
 
 
 def checks_of(contract):

@@ -119,7 +119,7 @@ def test_a_new_plugin_installs_passes_its_tests_and_joins_a_study(cli, tmp_path,
 
     offline = ("--no-deps", "--no-build-isolation", "--no-index")
     python("pip", "install", *offline, "--target", "../site", ".")
-    assert "7 passed" in python("pytest", "-q", "-p", "no:cacheprovider")
+    assert "8 passed" in python("pytest", "-q", "-p", "no:cacheprovider")
     assert "ltlab-by-fame" in python("ltlab", "plugins", "list")
     summary = json.loads(
         python(
