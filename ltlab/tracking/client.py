@@ -2,7 +2,7 @@
 
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -58,6 +58,7 @@ class Client:
         if not self.is_served:
             # `mlflow gc` does the same, but to all that the user has deleted as well.
             backend = self.api._tracking_client.store
+            _delete_inputs(backend, ours)
             for run_id in ours:
                 backend._hard_delete_run(run_id)
             if len(ours) == len(runs):
@@ -88,6 +89,18 @@ def _pages(search: Callable[..., Any], *arguments: Any, **keywords: Any) -> list
         found += (page := search(*arguments, **keywords, page_token=token))
         if not (token := page.token):
             return found
+
+
+def _delete_inputs(backend: Any, run_ids: Iterable[str]) -> None:
+    """MLflow leaves the rows that tie a run to its data set and its model."""
+    from sqlalchemy import text
+
+    own = "FROM inputs WHERE source_id = :run OR destination_id = :run"
+    tags = f"FROM input_tags WHERE input_uuid IN (SELECT input_uuid {own})"
+    with backend.engine.begin() as connection:
+        for run_id in run_ids:
+            for rows in (tags, own):
+                connection.execute(text(f"DELETE {rows}"), {"run": run_id})
 
 
 def _disconnect(api: Any) -> None:
