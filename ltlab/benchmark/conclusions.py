@@ -119,11 +119,11 @@ def cautions(statistics: Statistics) -> Iterator[str]:
                 f"On {data}, {new:,} of the {total:,} test rows are of new users, of whom no "
                 "method knows anything. For known users, pass --split kfold or --split last."
             )
-    fixed = [one.run.data for one in results if one.row["split"] in ("time", "given")]
+    fixed = [one.run.data for one in results if one.row["split"] != "random"]
     if fixed and seeds > 1:
         yield (
-            f"On {_joined(fixed)}, every seed has the same holdout, so the sd shows only the luck "
-            "of tuning and fitting. The tests also allow for the luck of the rows."
+            f"On {_joined(fixed)}, the holdout is not drawn at random, so the sd shows only the "
+            "luck of tuning and fitting. The tests also allow for the luck of the rows."
         )
     for method in statistics.methods:
         own = [one for one in results if one.run.method == method]
