@@ -230,7 +230,7 @@ def delete(
 ) -> None:
     """Delete a study with its runs and artifacts."""
     study = ltlab.open_study(name, store)
-    terminal.require_yes(yes, f"Delete study {name!r} and its {study.record.trial_count()} trials?")
+    terminal.require_yes(yes, f"Delete study {name!r}, with its trials and its model?")
     study.delete(**flags)
     if json:
         return print_json({"deleted": name})

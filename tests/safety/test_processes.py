@@ -15,6 +15,8 @@ import ltlab
 from ltlab import LtlabError
 from ltlab.machine import cgroup_limits, is_on_network
 from ltlab.plugin import Learner, Registry
+from ltlab.settings.scoring import Scoring
+from ltlab.tasks.evaluator import Evaluator
 from ltlab.threads import map_on_threads
 from ltlab.workers.pool import LocalWorkers
 
@@ -40,8 +42,8 @@ def test_no_command_succeeds_because_a_plugin_exits(cli, monkeypatch):
     assert result.code == 2 and "called sys.exit(0)" in result.err
 
 
-def test_a_worker_survives_a_task_that_exits_or_reads_standard_input():
-    with closing(LocalWorkers(None, 1)) as workers:
+def test_a_worker_survives_a_task_that_exits_or_reads_standard_input(small, registry):
+    with closing(LocalWorkers(Evaluator.of(small, Scoring(), registry), 1)) as workers:
         tasks = [lambda _: os.getpid(), lambda _: sys.exit(0), lambda _: sys.stdin.read()]
         first, exited, read, last = (workers.submit(0, t).result(60) for t in [*tasks, tasks[0]])
     assert "called sys.exit(0)" in str(exited) and read == "" and first == last

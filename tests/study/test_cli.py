@@ -138,5 +138,5 @@ def test_a_new_plugin_installs_passes_its_tests_and_joins_a_study(cli, tmp_path,
 def test_a_list_may_come_in_several_flags(cli, store, small_file):
     flags = ["--strategy", "ei", "--strategy", "tc,ac", "--learner", "zeror", "--closing", ""]
     more = ["--sampler", "grid", "--folds", 2, "--no-report", "--jobs", 1, "--store", store]
-    study = cli("study", "create", "lists", "--data", small_file, *flags, *more, "--json").json
+    study = cli("study", "create", "flags", "--data", small_file, *flags, *more, "--json").json
     assert [study["config"][key] for key in ("strategy", "closing")] == [["ei", "tc", "ac"], []]
