@@ -46,7 +46,7 @@ class _Task:
 
 class LocalWorkers:
     def __init__(self, evaluator: Evaluator, jobs: int) -> None:
-        self._evaluator = cloudpickle.dumps(evaluator)
+        self._evaluator = _pickled(evaluator)
         self._waiting: list[_Task] = []
         self._running: dict[int, _Task] = {}
         self._changed = threading.Condition()
@@ -67,7 +67,7 @@ class LocalWorkers:
 
     def rebind(self, evaluator: Evaluator) -> None:
         """Later tasks are for this evaluator."""
-        self._evaluator = cloudpickle.dumps(evaluator)
+        self._evaluator = _pickled(evaluator)
 
     def abandon(self) -> None:
         with self._changed:
@@ -174,6 +174,16 @@ class _Lent:
 
     def close(self) -> None:
         """Their owner ends them."""
+
+
+def _pickled(evaluator: Evaluator) -> bytes:
+    for component in evaluator.registry.extra:
+        # A module that was loaded from a path, as pytest does, cannot be imported by a worker.
+        package = component.__module__.partition(".")[0]
+        module = sys.modules.get(component.__module__)
+        if module and not any(finder.find_spec(package, None) for finder in sys.meta_path):
+            cloudpickle.register_pickle_by_value(module)
+    return cloudpickle.dumps(evaluator)
 
 
 def _reap(process: subprocess.Popen[bytes]) -> int:

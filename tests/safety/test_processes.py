@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 from contextlib import closing
+from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -34,6 +35,21 @@ class Quitter(Learner):
 def test_a_plugins_exit_is_an_error(small, jobs):
     with pytest.raises(LtlabError, match=r"called sys\.exit\(0\)"):
         ltlab.evaluate(small, "ei", "quitter", components=[Quitter], jobs=jobs, folds=2)
+
+
+def test_a_component_may_come_from_a_module_that_was_loaded_by_its_path(
+    quick_study, tmp_path, monkeypatch
+):
+    (file := tmp_path / "by_path.py").write_text(
+        "from ltlab.plugin import Learner, Registry\n"
+        "class Mine(Registry().find(Learner, 'linear')):\n"
+        "    name = 'mine'\n"
+    )
+    spec = spec_from_file_location("by_path", file)
+    monkeypatch.setitem(sys.modules, "by_path", module := module_from_spec(spec))
+    spec.loader.exec_module(module)
+    study = quick_study(learner="mine", strategy="ei", components=[module.Mine], trials=2)
+    assert study.trials["status"].eq("finished").all() and study.best.learner == "mine"
 
 
 def test_no_command_succeeds_because_a_plugin_exits(cli, monkeypatch):
