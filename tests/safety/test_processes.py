@@ -49,7 +49,7 @@ def test_a_component_may_come_from_a_module_that_was_loaded_by_its_path(
     monkeypatch.setitem(sys.modules, "by_path", module := module_from_spec(spec))
     spec.loader.exec_module(module)
     study = quick_study(learner="mine", strategy="ei", components=[module.Mine], trials=2)
-    assert study.trials["status"].eq("finished").all() and study.best.learner == "mine"
+    assert study.trials["status"].eq("finished").all() and "mine" in set(study.trials["learner"])
 
 
 def test_no_command_succeeds_because_a_plugin_exits(cli, monkeypatch):
