@@ -16,6 +16,7 @@ SUITES = {
     "accuracy": "bmf and hybrid beside myFM and Surprise",
     "later": "bmf and hybrid beside baseline on later ratings and newcomers",
     "kernels": "the latent plugin's own SVD and trees beside scikit-learn's and SciPy's",
+    "intrinsics": "the loops in LLVM's vector instructions beside plain numba and SciPy",
     "ingredients": "what each part of bmf and hybrid adds in the tail",
     "ranking": "the default ranking study beside tuned peers, and what each ingredient adds",
     "ranking_scale": "ranking on Gowalla, on all of Book-Crossing and on ten million rows",
