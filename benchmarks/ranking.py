@@ -1,7 +1,7 @@
 """The default ranking study beside tuned peers, and what each of its ingredients adds.
 
 All are judged on the study's holdout, by lists of 20. Each peer is tuned for as many CPU seconds as
-the whole study took, or for LTLAB_PEER_SECONDS.
+the whole study took by the wall clock, or for LTLAB_PEER_SECONDS.
 """
 
 import json
@@ -151,7 +151,7 @@ def run() -> None:
     for name in DATA:
         with tempfile.TemporaryDirectory() as store:
             record, ours = study(name, store)
-            seconds = float(os.environ.get("LTLAB_PEER_SECONDS", ours["tuning_s"]))
+            seconds = float(os.environ.get("LTLAB_PEER_SECONDS", ours["wall_s"]))
             peers = [tune(evaluator_for(name), peer, seconds) for peer in PEERS]
             methods += [{"data": name} | row for row in (ours, *peers)]
             ratios.append(against_the_best_peer(name, record, ours, peers))
