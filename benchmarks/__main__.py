@@ -8,7 +8,8 @@ SUITES = {
     "components": "every strategy, space and learner, on five shapes of data",
     "readers": "every file format, beside pandas and Surprise",
     "commands": "every command and its Python call, on small and large data",
-    "serving": "loading a study's model and making lists, beside implicit",
+    "rankers": "each ranker's fit and lists, beside implicit and irspack",
+    "serving": "loading a model, its lists and similar items, beside implicit",
     "weka": "the nine learners beside Weka",
     "studies": "whole studies: time, memory, workers and updates",
     "scale": "ten million ratings, and growth with the data",
@@ -19,7 +20,7 @@ SUITES = {
     "intrinsics": "the loops in LLVM's vector instructions beside plain numba and SciPy",
     "ingredients": "what each part of bmf and hybrid adds in the tail",
     "ranking": "the default ranking study beside tuned peers, and what each ingredient adds",
-    "ranking_scale": "ranking on Gowalla, on all of Book-Crossing and on ten million rows",
+    "ranking_scale": "whole ranking studies and `ltlab benchmark`, on large data",
 }
 
 parser = argparse.ArgumentParser(
@@ -28,9 +29,14 @@ parser = argparse.ArgumentParser(
     epilog="\n".join(f"{name:12} {about}" for name, about in SUITES.items()),
     formatter_class=argparse.RawDescriptionHelpFormatter,
 )
-parser.add_argument("suites", nargs="*", metavar="SUITE")
-chosen = parser.parse_args().suites or list(SUITES)
-if strangers := set(chosen) - SUITES.keys():
+parser.add_argument(
+    "suites",
+    nargs="*",
+    metavar="SUITE[:PART]",
+    help="rankers, serving and ranking_scale have parts",
+)
+chosen = [name.split(":") for name in parser.parse_args().suites or SUITES]
+if strangers := {suite for suite, *_ in chosen} - SUITES.keys():
     parser.error(f"unknown suite {', '.join(strangers)}")
-for suite in chosen:
-    import_module(f"benchmarks.{suite}").run()
+for suite, *parts in chosen:
+    import_module(f"benchmarks.{suite}").run(*parts)

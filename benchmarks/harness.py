@@ -41,13 +41,15 @@ class CommandRun:
     seconds: float
     peak_gb: float
     """The most resident memory that the command and its workers held together."""
+    cpu_seconds: float
+    """Of the command and its workers."""
 
 
 def run_ltlab(*arguments: object, env: dict[str, str] | None = None) -> CommandRun:
     """Run the command line as a user would, by the wall clock."""
     command = [sys.executable, "-m", "ltlab", *map(str, arguments)]
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-        started = time.perf_counter()
+        started, spent = time.perf_counter(), _children_seconds()
         process = subprocess.Popen(
             command, stdout=output, stderr=errors, env=os.environ | (env or {})
         )
@@ -63,7 +65,12 @@ def run_ltlab(*arguments: object, env: dict[str, str] | None = None) -> CommandR
         errors.seek(0)
         if process.returncode:
             raise RuntimeError(f"{' '.join(command)} failed:\n{errors.read()}")
-        return CommandRun(output.read(), seconds, peak / 1e9)
+        return CommandRun(output.read(), seconds, peak / 1e9, _children_seconds() - spent)
+
+
+def _children_seconds() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
 
 
 def publish(name: str, table: pd.DataFrame) -> None:

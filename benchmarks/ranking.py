@@ -6,7 +6,6 @@ the whole study took by the wall clock, or for LTLAB_PEER_SECONDS.
 
 import json
 import os
-import resource
 import tempfile
 import time
 from collections.abc import Iterator
@@ -45,7 +44,6 @@ def study(name: str, store: str, jobs: int = 2) -> tuple[Record, Row]:
     flags = ["--data", data_path(data), *(["--items", data_path(items)] if items else [])]
     flags += ["--task", "ranking", "--top-n", LENGTH, "--jobs", jobs, "--store", store]
     flags += ["--split", "kfold"] if name in AT_RANDOM else []
-    before = _children_seconds()
     run = run_ltlab("study", "create", "lists", *flags, "--json")
     rows = json.loads(run.output)["holdout"]["rows"]
     chosen = next(row for row in rows if "practical_best" in row["roles"])
@@ -55,7 +53,7 @@ def study(name: str, store: str, jobs: int = 2) -> tuple[Record, Row]:
         "method": "ltlab",
         "settings": chosen["label"],
         "trials": record.trial_count(),
-        "tuning_s": _children_seconds() - before,
+        "tuning_s": run.cpu_seconds,
         "wall_s": run.seconds,
         "peak_gb": run.peak_gb,
         "validation": record.trial(record.outcome.practical_best).score,
@@ -159,8 +157,3 @@ def run() -> None:
     publish("ranking-methods", pd.DataFrame(methods))
     publish("ranking-ratios", pd.DataFrame(ratios))
     publish("ranking-ingredients", pd.DataFrame(parts))
-
-
-def _children_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime

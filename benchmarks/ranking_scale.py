@@ -1,57 +1,69 @@
-"""Ranking at size: Gowalla's published split, all of Book-Crossing, and ten million rows."""
+"""Whole commands on large data. A part is one of `PARTS`."""
 
 import json
+import os
 import tempfile
-import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from benchmarks.harness import cpu_timed, data_path, publish, run_ltlab
-from ltlab.data import Ratings
-from ltlab.engine.lists import Histories, fit_recommender
-from ltlab.plugin import Fold, Ranker, Registry
+import ltlab
+from benchmarks.harness import CommandRun, data_path, publish, run_ltlab
+from benchmarks.shapes import LOGS, write_log
 
-Row = dict[str, Any]
+Rows = Iterator[dict[str, Any]]
+BENCHMARK = {"seeds": 2, "trials": 3, "strategy": "ei,ac", "jobs": 1}
 
 
-def gowalla() -> Row:
-    """`blend` with its defaults: it sees the training file alone."""
+def gowalla(scratch: Path) -> Rows:
+    """`blend` with its defaults, on the published split. It sees the training file alone."""
     files = "--data", data_path("gowalla/train.csv.gz"), "--test", data_path("gowalla/test.csv.gz")
     candidate = "--learner", "blend", "--strategy", "ei", "--top-n", 20
     run = run_ltlab("evaluate", *files, *candidate, "--json")
     result = json.loads(run.output)
-    measures = {key: result[key] for key in ("recall", "ndcg", "users")}
-    return {"what": "Gowalla, blend", "seconds": run.seconds, "peak_gb": run.peak_gb} | measures
+    yield _costs(run) | {key: result[key] for key in ("recall", "ndcg", "users")}
 
 
-def book_crossing() -> Row:
-    with tempfile.TemporaryDirectory() as store:
-        flags = "--data", data_path("book-crossing"), "--zeros", "keep", "--task", "ranking"
-        run = run_ltlab("study", "create", "books", *flags, "--store", store, "--json")
-    return {"what": "Book-Crossing, study", "seconds": run.seconds, "peak_gb": run.peak_gb}
+def book_crossing(scratch: Path) -> Rows:
+    """The default ranking study of all its rows."""
+    flags = "--data", data_path("book-crossing"), "--zeros", "keep", "--task", "ranking"
+    run = run_ltlab("study", "create", "books", *flags, "--store", scratch, "--json")
+    for row in json.loads(run.output)["holdout"]["rows"]:
+        yield _costs(run) | {"roles": " ".join(row["roles"]), "ndcg": row["ndcg"]}
 
 
-def ten_million(names: str = "popular itemknn rp3 ease svd ials blend") -> Iterator[Row]:
-    """Random interactions of 100,000 users with 200,000 items. User 0 has 95% of the items."""
-    random, users, items = np.random.default_rng(0), 100_000, 200_000
-    pairs = (users * random.random(10_000_000) ** 2).astype(np.int64) * items
-    pairs += (items * random.random(len(pairs)) ** 3).astype(np.int64)
-    pairs = np.unique(np.append(pairs, np.arange(int(0.95 * items))))
-    data = Ratings.from_columns(*np.divmod(pairs, items), np.ones(len(pairs)))
-    registry = Registry()
-    fold = Fold.of(data, slice(None), registry)
-    histories = Histories.of(fold)[np.arange(0, fold.n_users, fold.n_users // 128)[:128]]
-    for name in names.split():
-        started = time.process_time()
-        fitted = fit_recommender(fold, None, registry.create(Ranker, name))
-        fitting = time.process_time() - started
-        _, listing = cpu_timed(lambda fitted=fitted: fitted.lists(histories, 20))
-        yield {"ranker": name, "rows": len(fold), "fit_s": fitting, "list_ms": listing / 0.128}
+def benchmark(log: str, scratch: Path) -> Rows:
+    """Four short studies and their report, on the command line and from Python."""
+    data = write_log(LOGS[log](), scratch / "log.parquet")
+    flags = [word for key, value in BENCHMARK.items() for word in (f"--{key}", value)]
+    run = run_ltlab("benchmark", "command", "--data", data, *flags, "--store", scratch)
+    yield {"from": "command"} | _costs(run)
+    call = partial(ltlab.run_benchmark, "python", [data], store=scratch, **BENCHMARK)
+    yield {"from": "python", "cpu_s": cpu_with_workers(call)}
 
 
-def run() -> None:
-    publish("ranking-large", pd.DataFrame([gowalla(), book_crossing()]))
-    publish("ranking-ten-million", pd.DataFrame(ten_million()))
+PARTS: dict[str, Callable[[Path], Rows]] = {
+    "gowalla": gowalla,
+    "book-crossing": book_crossing,
+    "benchmark-small": partial(benchmark, "small"),
+    "benchmark-medium": partial(benchmark, "medium"),
+}
+
+
+def run(*parts: str) -> None:
+    for part in parts or PARTS:
+        with tempfile.TemporaryDirectory() as scratch:
+            publish(f"ranking-{part}", pd.DataFrame(PARTS[part](Path(scratch))))
+
+
+def cpu_with_workers(work: Callable[[], object]) -> float:
+    before = sum(os.times()[:4])
+    work()
+    return sum(os.times()[:4]) - before
+
+
+def _costs(run: CommandRun) -> dict[str, float]:
+    return {"wall_s": run.seconds, "cpu_s": run.cpu_seconds, "peak_gb": run.peak_gb}

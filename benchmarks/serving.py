@@ -1,12 +1,11 @@
-"""Loading a study's model and making lists on MovieLens-1M, beside implicit's batch `recommend`.
+"""A study's model at work, from Python, through MLflow and on the command line, beside implicit.
 
-Each study is short, and chooses the kind of model that a default study does.
+A part is one of `STUDIES`. Each study is short, and has the kind of model that a default one does.
 """
 
 import tempfile
-import time
-import tracemalloc
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,83 +14,146 @@ from implicit.cpu.als import AlternatingLeastSquares
 from scipy import sparse
 
 import ltlab
-from benchmarks.harness import data_path, publish, run_ltlab
+from benchmarks.harness import cpu_timed, data_path, publish, run_ltlab
+from benchmarks.shapes import LOGS, write_log
 from ltlab.machine import one_thread
 from ltlab.model import Predictor
+from ltlab.tracking.library import mlflow
 
+RANKING = ("--task", "ranking", "--learner", "blend", "--strategy", "ac")
 STUDIES = {
-    "rating": ("--learner", "hybrid", "--strategy", "ei"),
-    "ranking": ("--task", "ranking", "--learner", "blend", "--strategy", "ac"),
-}
-SHORT = ("--trials", 2, "--folds", 2, "--no-report", "--json")
-FACTORS = 64
-REPEATS = 5
+    "ml-1m-rating": ("ml-1m", ("--learner", "hybrid", "--strategy", "ei")),
+    "ml-1m-ranking": ("ml-1m", RANKING),
+} | {log: (log, RANKING) for log in LOGS}
+SHORT = ("--trials", 1, "--folds", 2, "--holdout", 0, "--jobs", 1, "--no-report")
+BATCH = 1_000
+MOST_SCORES = 10**9
+"""With more users × items, or items × items, a list for each is left to the batch to show."""
+
+Timings = Iterator[tuple[str, float]]
 
 
-def seconds(work: Callable[[], object], repeats: int = REPEATS) -> float:
-    """The median, by the wall clock."""
-    times = []
-    for _ in range(repeats):
-        started = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - started)
-    return float(np.median(times))
+def milliseconds(work: Callable[[], object]) -> float:
+    """The median CPU time of up to 51 calls, or as many as fit in a second."""
+    times: list[float] = []
+    while len(times) < 51 and sum(times) < 1:
+        times.append(cpu_timed(work)[1])
+    return 1e3 * float(np.median(times))
 
 
-def peak_mb(work: Callable[[], object]) -> float:
-    tracemalloc.start()
-    work()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak / 1e6
+class Questions:
+    """Whom and what to ask about: a seeded batch, a typical one and the busiest user."""
+
+    def __init__(self, model: Predictor) -> None:
+        histories, rng = model.parts.histories, np.random.default_rng(0)
+        counts = np.diff(histories.starts)
+        self.user_codes = rng.choice(np.flatnonzero(counts), BATCH, replace=False)
+        self.item_codes = rng.choice(histories.items, BATCH)
+        self.users = model.users.ids[self.user_codes].tolist()
+        self.items = model.items.ids[self.item_codes].tolist()
+        self.user = model.users.ids[np.argsort(counts)[len(counts) // 2]]
+        self.busiest = model.users.ids[counts.argmax()]
+        self.lists_all = len(model.items) * max(len(model.users), len(model.items)) <= MOST_SCORES
 
 
-def implicit_seconds(model: Predictor) -> float:
-    """Its time does not depend on how well its factors are fitted."""
-    seen = sparse.csr_matrix(model.parts.histories.matrix(len(model.items)))
-    peer = AlternatingLeastSquares(factors=FACTORS, iterations=2, num_threads=1, random_state=0)
-    peer.fit(seen, show_progress=False)
-    return seconds(lambda: peer.recommend(np.arange(seen.shape[0]), seen, N=10))
-
-
-def measure(name: str, store: Path) -> dict[str, object]:
-    study = ltlab.open_study(name, store)
-    model = study.model()
-    users = model.recommend(all=True, top=1)["user"]
-    one = [seconds(lambda user=user: model.recommend(user), 1) for user in users[::20]]
-    tail = [seconds(lambda user=user: model.recommend(user, tail=True), 1) for user in users[::20]]
-    everyone, peer = seconds(lambda: model.recommend(all=True)), implicit_seconds(model)
-    command = "recommend", name, "--user", users[0], "--store", store
-    return {
-        "study": name,
-        "model": study.practical_best.label,
-        "load s": seconds(lambda: ltlab.open_study(name, store).model()),
-        "command s": float(np.median([run_ltlab(*command).seconds for _ in range(3)])),
-        "one user ms": 1e3 * np.median(one),
-        "one user p99 ms": 1e3 * np.quantile(one, 0.99),
-        "tail list ms": 1e3 * np.median(tail),
-        "history ms": 1e3 * seconds(lambda: model.recommend(history=["1", "260", "1196"]), 51),
-        "all users s": everyone,
-        "implicit s": peer,
-        "ratio": everyone / peer,
-        "top 20 s": seconds(lambda: model.recommend(all=True, top=20), 3),
-        "half the users MB": peak_mb(lambda: model.recommend(users[::2])),
-        "all users MB": peak_mb(lambda: model.recommend(all=True)),
+def in_python(model: Predictor, ask: Questions) -> Timings:
+    calls: dict[str, Callable[[], object]] = {
+        "one list": partial(model.recommend, ask.user),
+        "one list, tail": partial(model.recommend, ask.user, tail=True),
+        "one list, history": partial(model.recommend, history=ask.items[:3]),
+        "one list, reasons": partial(model.recommend, ask.user, reasons=True),
+        "one list, top 1,000": partial(model.recommend, ask.user, 1_000),
+        "busiest user's list": partial(model.recommend, ask.busiest),
+        "1,000 lists": partial(model.recommend, ask.users),
+        "similar to one": partial(model.similar, ask.items[0]),
+        "similar to 1,000": partial(model.similar, ask.items),
     }
+    if ask.lists_all:
+        calls["all lists"] = partial(model.recommend, all=True)
+        calls["all lists, top 20"] = partial(model.recommend, all=True, top=20)
+        calls["all lists, top 100"] = partial(model.recommend, all=True, top=100)
+    model.recommend(ask.user, reasons=True), model.similar(ask.items[0])
+    return ((name, milliseconds(call)) for name, call in calls.items())
 
 
-def run() -> None:
-    with tempfile.TemporaryDirectory() as store, one_thread():
-        for name, flags in STUDIES.items():
-            run_ltlab(
-                "study",
-                "create",
-                name,
-                "--data",
-                data_path("ml-1m"),
-                *flags,
-                *SHORT,
-                "--store",
-                store,
-            )
-        publish("serving", pd.DataFrame([measure(name, Path(store)) for name in STUDIES]))
+def by_implicit(model: Predictor, ask: Questions) -> Timings:
+    """ALS with 64 factors. Its time does not depend on how well they are fitted."""
+    seen = sparse.csr_matrix(model.parts.histories.matrix(len(model.items)))
+    peer = AlternatingLeastSquares(64, iterations=1, num_threads=1, random_state=0)
+    peer.fit(seen, show_progress=False)
+    one, everyone = int(ask.user_codes[0]), np.arange(seen.shape[0])
+    calls: dict[str, Callable[[], object]] = {
+        "one list": lambda: peer.recommend(one, seen[one]),
+        "one list, history": lambda: peer.recommend(one, seen[one], recalculate_user=True),
+        "one list, top 1,000": lambda: peer.recommend(one, seen[one], 1_000),
+        "1,000 lists": lambda: peer.recommend(ask.user_codes, seen[ask.user_codes]),
+        "similar to one": partial(peer.similar_items, int(ask.item_codes[0])),
+        "similar to 1,000": partial(peer.similar_items, ask.item_codes),
+    }
+    if ask.lists_all:
+        calls["all lists"] = partial(peer.recommend, everyone, seen)
+        calls["all lists, top 20"] = partial(peer.recommend, everyone, seen, 20)
+        calls["all lists, top 100"] = partial(peer.recommend, everyone, seen, 100)
+    return ((name, milliseconds(call)) for name, call in calls.items())
+
+
+def through_mlflow(folder: Path, ask: Questions) -> Timings:
+    yield "load", milliseconds(partial(mlflow.pyfunc.load_model, str(folder)))
+    served = mlflow.pyfunc.load_model(str(folder))
+    requests = {
+        "one list": {"user": [ask.user]},
+        "one list, history": {"history": [ask.items[:3]]},
+        "1,000 lists": {"user": ask.users},
+        "1,000 histories": {"history": [[item, *ask.items[:2]] for item in ask.items]},
+        "similar to one": {"item": ask.items[:1]},
+    }
+    for name, columns in requests.items():
+        yield name, milliseconds(partial(served.predict, pd.DataFrame(columns)))
+
+
+def on_command_line(store: Path, ask: Questions) -> Iterator[tuple[str, float, float]]:
+    """With each command's peak of memory."""
+    commands = {
+        "one list": ("recommend", "--user", ask.user),
+        "similar to one": ("similar", "--item", ask.items[0]),
+    }
+    if ask.lists_all:
+        commands["all lists"] = ("recommend", "--all", "--output", store / "lists.csv")
+        commands["similar to all"] = ("similar", "--all", "--output", store / "similar.csv")
+    for name, (command, *flags) in commands.items():
+        runs = [run_ltlab(command, "study", *flags, "--store", store)]
+        while len(runs) < 3 and runs[0].cpu_seconds < 3:
+            runs.append(run_ltlab(command, "study", *flags, "--store", store))
+        yield name, 1e3 * float(np.median([run.cpu_seconds for run in runs])), runs[0].peak_gb
+
+
+def create_study(part: str, store: Path) -> None:
+    source, flags = STUDIES[part]
+    data = write_log(LOGS[source](), store / "log.parquet") if source in LOGS else data_path(source)
+    run = run_ltlab("study", "create", "study", "--data", data, *flags, *SHORT, "--store", store)
+    print(f"{part}: the study took {run.cpu_seconds:.0f} CPU seconds and {run.peak_gb:.2f} GB.")
+
+
+def measure(store: Path) -> pd.DataFrame:
+    """CPU milliseconds: a row for each question, and a column for each way to ask it."""
+    study = ltlab.open_study("study", store)
+    model = study.model()
+    ask = Questions(model)
+    with tempfile.TemporaryDirectory() as exported:
+        study.export(exported)
+        columns = {
+            "python": {"load": milliseconds(study.model)} | dict(in_python(model, ask)),
+            "implicit": dict(by_implicit(model, ask)),
+            "mlflow": dict(through_mlflow(Path(exported), ask)),
+        }
+    commands = pd.DataFrame(on_command_line(store, ask), columns=["", "command", "command GB"])
+    return pd.concat([pd.DataFrame(columns), commands.set_index("")], axis=1).reset_index(
+        names="question"
+    )
+
+
+def run(*parts: str) -> None:
+    for part in parts or STUDIES:
+        with tempfile.TemporaryDirectory() as store, one_thread():
+            create_study(part, Path(store))
+            publish(f"serving-{part}", measure(Path(store)))

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ltlab.data import Catalogue, Ratings
-from ltlab.data.demo import GENRES, synthetic
+from ltlab.data.demo import GENRES, SPAN, START, synthetic
 
 
 def as_frame(data: Ratings) -> pd.DataFrame:
@@ -28,6 +28,11 @@ def of_size(ratings: int) -> Ratings:
 
 def write_csv(data: Ratings, path: Path) -> Path:
     as_frame(data).sample(frac=1, random_state=0).to_csv(path, index=False)
+    return path
+
+
+def write_log(log: Ratings, path: Path) -> Path:
+    as_frame(log).drop(columns="rating").assign(time=log.times).to_parquet(path)
     return path
 
 
@@ -60,4 +65,32 @@ SHAPES: dict[str, Callable[[], Ratings]] = {
     "one user rated all": _one_user_rated_everything,
     "half stars, long ids": _half_stars_and_long_ids,
     "large": lambda: of_size(500_000),
+}
+
+
+def log_of(rows: int, users: int, items: int, busiest_share: float = 0.0) -> Ratings:
+    """A timed log with a long tail, in which each user keeps mostly to two topics of 200 items.
+
+    One user also has `busiest_share` of the catalogue.
+    """
+    rng, topics = np.random.default_rng(15), max(items // 200, 2)
+    activity, tastes = rng.lognormal(0, 1, users), rng.integers(topics, size=(users, 2))
+    draws = 3 * rows // 2
+    user = np.repeat(np.arange(users), rng.multinomial(draws, activity / activity.sum()))
+    item = (items * rng.random(draws) ** 4).astype(np.int64)
+    to_taste = item - item % topics + tastes[user, rng.integers(2, size=draws)]
+    item = np.where(rng.random(draws) < 0.5, to_taste, item)
+    pairs = rng.permutation(pd.unique(user * items + item))[:rows]
+    pairs = pd.unique(np.append(pairs, np.arange(int(busiest_share * items))))
+    times = START + rng.integers(SPAN, size=len(pairs))
+    user, item = (pd.Categorical(codes) for codes in np.divmod(pairs, items))
+    return replace(Ratings.from_columns(user, item, np.ones(len(pairs)), times), explicit=False)
+
+
+LOGS: dict[str, Callable[[], Ratings]] = {
+    "small": lambda: log_of(100_000, users=1_000, items=2_000),
+    "medium": lambda: log_of(1_000_000, users=10_000, items=20_000),
+    "large": lambda: log_of(10_000_000, users=100_000, items=200_000, busiest_share=0.95),
+    "busy-user": lambda: log_of(1_000_000, users=10_000, items=20_000, busiest_share=0.95),
+    "many-users": lambda: log_of(1_000_000, users=200_000, items=1_000),
 }
