@@ -212,7 +212,7 @@ class Output:
 
 def _would_be_read(path: Path, folder: Path) -> bool:
     """Whether `path` is, or would join or rival, the table that reading `folder` gives."""
-    from ltlab.data.parts import Parts, table_in
+    from ltlab.data.formats.folders import Parts, table_in
     from ltlab.data.published import RATINGS_FILES
 
     def is_usual(file: Path) -> bool:

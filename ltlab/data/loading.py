@@ -13,18 +13,18 @@ import pandas as pd
 
 from ltlab.arrays import Floats
 from ltlab.data import published
-from ltlab.data.cleaning import clean
-from ltlab.data.columns import IDS, Wanted
+from ltlab.data.attributes.joining import with_sides
+from ltlab.data.cells.ids import respelt
+from ltlab.data.cleaning.clean import clean
+from ltlab.data.cleaning.rows import Rows, read_rows
+from ltlab.data.cleaning.scales import confirm_scale, is_not_rated
+from ltlab.data.columns.header import IDS, Wanted
 from ltlab.data.demo import synthetic
 from ltlab.data.download import CHECKSUMS, download
-from ltlab.data.files import File, existing
-from ltlab.data.formats import Readable, read_table
-from ltlab.data.ids import respelt
-from ltlab.data.parts import namesakes, table_in
+from ltlab.data.formats.files import File, existing
+from ltlab.data.formats.folders import namesakes, table_in
+from ltlab.data.formats.reading import Readable, read_table
 from ltlab.data.ratings import Ratings
-from ltlab.data.rows import Rows, read_rows
-from ltlab.data.scales import confirm_scale, is_not_rated
-from ltlab.data.sides import with_sides
 from ltlab.errors import LtlabError, unknown
 from ltlab.settings.data import DataOptions
 

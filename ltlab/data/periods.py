@@ -9,9 +9,9 @@ from dataclasses import replace
 import numpy as np
 
 from ltlab.arrays import Floats, Ints
-from ltlab.data.cleaning import assemble
+from ltlab.data.cleaning.clean import assemble
+from ltlab.data.cleaning.merging import meets_minimums, merge_repeats, pair_keys
 from ltlab.data.events import Events
-from ltlab.data.merging import meets_minimums, merge_repeats, pair_keys
 from ltlab.data.ratings import Ratings
 from ltlab.errors import LtlabError
 

@@ -8,8 +8,8 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
-from ltlab.data.files import File, contents, matching, plain_name
-from ltlab.data.names import simplified
+from ltlab.data.columns.names import simplified
+from ltlab.data.formats.files import File, contents, matching, plain_name
 
 RATINGS_FILES = (
     r"u\.data",

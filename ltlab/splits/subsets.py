@@ -6,7 +6,7 @@ import numpy as np
 
 from ltlab.arrays import Bools, Ints
 from ltlab.data import Catalogue, Ratings
-from ltlab.data.merging import renumbered
+from ltlab.data.cleaning.merging import renumbered
 
 
 def take(data: Ratings, marked: Bools) -> Ratings:

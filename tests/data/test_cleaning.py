@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from ltlab.data import DataOptions, fingerprint, load, summary_lines
-from ltlab.data.merging import sorted_by
+from ltlab.data.cleaning.merging import sorted_by
 from ltlab.errors import LtlabError
 
 

@@ -436,5 +436,5 @@ def test_seen_keep_refuses_a_test_file_that_lost_pairs():
 
 
 def test_a_parquet_column_that_is_not_used_is_not_unpacked(saved, monkeypatch):
-    monkeypatch.setattr("ltlab.data.files.MAX_BYTES", 50_000)
+    monkeypatch.setattr("ltlab.data.formats.files.MAX_BYTES", 50_000)
     assert is_plain(load(saved(PLAIN.assign(review="x" * 10_000).to_parquet())))

@@ -16,7 +16,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from ltlab.data import DataOptions, files, load, read_pairs, summary_lines
+from ltlab.data import DataOptions, load, read_pairs, summary_lines
+from ltlab.data.formats import files
 from ltlab.errors import LtlabError
 
 HEADER = ["user", "item", "rating", "time"]

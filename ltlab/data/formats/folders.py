@@ -11,9 +11,9 @@ import numpy as np
 import pyarrow as pa
 
 from ltlab.arrays import starts_of
-from ltlab.data.cells import as_text
-from ltlab.data.files import File, contents, matching, plain_name
-from ltlab.data.names import words
+from ltlab.data.cells.texts import as_text
+from ltlab.data.columns.names import words
+from ltlab.data.formats.files import File, contents, matching, plain_name
 from ltlab.data.table import Table
 from ltlab.errors import LtlabError
 

@@ -13,7 +13,7 @@ from itertools import islice
 
 import pyarrow as pa
 
-from ltlab.data.columns import HEAD_ROWS, Wanted, find_start, usual_width
+from ltlab.data.columns.header import HEAD_ROWS, Wanted, find_start, usual_width
 from ltlab.data.table import NoRows, Table, arrow_stream, shape_help, transposed
 from ltlab.errors import LtlabError
 from ltlab.wording import some

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from ltlab.data.columns import IDS
-from ltlab.data.evidence import MOST_STEPS, VERDICTS, Sample
-from ltlab.data.names import (
+from ltlab.data.columns.flag import columns_flag
+from ltlab.data.columns.header import IDS
+from ltlab.data.columns.names import (
     ID_WORDS,
     ITEM_WORDS,
     VAGUE,
@@ -14,7 +14,7 @@ from ltlab.data.names import (
     rating_rank,
     words,
 )
-from ltlab.data.stated import columns_flag
+from ltlab.data.columns.sample import MOST_STEPS, VERDICTS, Sample
 from ltlab.data.table import Table
 from ltlab.errors import LtlabError
 

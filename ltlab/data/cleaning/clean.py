@@ -8,11 +8,11 @@ import pandas as pd
 
 from ltlab.arrays import Floats, Ints
 from ltlab.data.catalogue import Catalogue
+from ltlab.data.cleaning.merging import meets_minimums, merge_repeats, pair_keys, renumbered
+from ltlab.data.cleaning.rows import Rows
+from ltlab.data.cleaning.scales import valued_rows
 from ltlab.data.events import Events
-from ltlab.data.merging import meets_minimums, merge_repeats, pair_keys, renumbered
 from ltlab.data.ratings import Ratings
-from ltlab.data.rows import Rows
-from ltlab.data.scales import valued_rows
 from ltlab.errors import LtlabError
 from ltlab.settings.data import DataOptions
 

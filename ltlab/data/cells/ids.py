@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ltlab.arrays import Bools, Ints
-from ltlab.data.cells import distinct_texts
+from ltlab.data.cells.texts import distinct_texts
 from ltlab.data.table import Column
 from ltlab.errors import LtlabError
 
@@ -17,6 +17,9 @@ RULES = [f"{a}{'-' * length}{b}" for a in ("", ":") for b in ("", ":") for lengt
 MAYBE_NO_ID = ("na", "null", "none", "nan", "nil", "unknown", "guest", "anonymous")
 """These may also be somebody's name, or a title."""
 ROUNDED = r"^\d(?:[.,]\d+)?E\+\d\d$"
+
+CodedIds = dict[str, tuple[Ints, pd.Index]]
+"""For users and for items: each row's code, and the ids."""
 
 
 def read_ids(column: Column) -> tuple[Ints, pd.Index]:

@@ -2,8 +2,8 @@
 
 import shlex
 
-from ltlab.data.columns import IDS, Wanted
-from ltlab.data.names import named_as, simplified
+from ltlab.data.columns.header import IDS, Wanted
+from ltlab.data.columns.names import named_as, simplified
 from ltlab.data.table import Table
 from ltlab.errors import LtlabError, unknown
 

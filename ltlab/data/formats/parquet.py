@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ltlab.data.files import Allowance, check_rows
+from ltlab.data.formats.files import Allowance, check_rows
 from ltlab.data.table import Table, arrow_stream, row_number
 from ltlab.errors import LtlabError
 

@@ -6,17 +6,17 @@ import numpy as np
 import pandas as pd
 
 from ltlab.data import published
-from ltlab.data.attributes import attribute_names, attribute_table, is_chosen
+from ltlab.data.attributes.leaks import computed_columns
+from ltlab.data.attributes.types import attribute_names, attribute_table, is_chosen
 from ltlab.data.catalogue import Catalogue
-from ltlab.data.cells import distinct_texts
-from ltlab.data.columns import IDS, Wanted
-from ltlab.data.files import File, plain_name
-from ltlab.data.formats import Readable, read_table
-from ltlab.data.ids import is_nobody, is_rounded, respelt
-from ltlab.data.leaks import computed_columns
-from ltlab.data.names import ID_WORDS, is_name, named_as, simplified, words
+from ltlab.data.cells.ids import is_nobody, is_rounded, respelt
+from ltlab.data.cells.texts import distinct_texts
+from ltlab.data.columns.flag import position_of
+from ltlab.data.columns.header import IDS, Wanted
+from ltlab.data.columns.names import ID_WORDS, is_name, named_as, simplified, words
+from ltlab.data.formats.files import File, plain_name
+from ltlab.data.formats.reading import Readable, read_table
 from ltlab.data.ratings import Ratings
-from ltlab.data.stated import position_of
 from ltlab.data.table import Table
 from ltlab.errors import LtlabError, unknown
 from ltlab.settings.data import DataOptions

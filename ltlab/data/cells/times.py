@@ -9,7 +9,8 @@ import pandas as pd
 import pyarrow as pa
 
 from ltlab.arrays import Bools, Floats, Ints
-from ltlab.data.cells import distinct_texts, is_missing, is_text, parse_numbers, plain_numbers
+from ltlab.data.cells.numbers import parse_numbers, plain_numbers
+from ltlab.data.cells.texts import distinct_texts, is_missing, is_text
 from ltlab.data.table import Column
 
 DAY = 86_400

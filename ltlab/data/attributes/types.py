@@ -12,10 +12,11 @@ import pandas as pd
 
 from ltlab.arrays import Bools, Floats, Ints
 from ltlab.data import published
-from ltlab.data.cells import distinct_texts, is_missing, parse_numbers
-from ltlab.data.names import ID_WORDS, simplified, words
+from ltlab.data.cells.numbers import parse_numbers
+from ltlab.data.cells.texts import distinct_texts, is_missing
+from ltlab.data.cells.times import DAY, likelier_order, looks_like_date, parse_dates
+from ltlab.data.columns.names import ID_WORDS, simplified, words
 from ltlab.data.table import Column, Table
-from ltlab.data.times import DAY, likelier_order, looks_like_date, parse_dates
 from ltlab.errors import LtlabError
 from ltlab.settings.data import DataOptions
 from ltlab.wording import some

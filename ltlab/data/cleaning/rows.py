@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 
 from ltlab.arrays import Floats, Ints
-from ltlab.data.cells import read_amounts, read_ratings
-from ltlab.data.columns import IDS, Wanted
+from ltlab.data.cells.ids import read_ids, refuse_two_spellings
+from ltlab.data.cells.numbers import read_amounts, read_ratings
+from ltlab.data.cells.times import read_times
+from ltlab.data.cleaning.dropping import refuse_half_pairs, usable_rows
+from ltlab.data.columns.flag import columns_flag
+from ltlab.data.columns.header import IDS, Wanted, without_numbering
+from ltlab.data.columns.roles import NAME_THEM, assign_roles
 from ltlab.data.events import Events
-from ltlab.data.ids import read_ids, refuse_two_spellings
-from ltlab.data.nobody import refuse_half_pairs, usable_rows, without_numbering
-from ltlab.data.roles import NAME_THEM, assign_roles
-from ltlab.data.stated import columns_flag
 from ltlab.data.table import Column, NoRows, Table
-from ltlab.data.times import read_times
 from ltlab.errors import LtlabError
 from ltlab.settings.data import DataOptions, listed
 

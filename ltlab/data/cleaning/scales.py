@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from ltlab.arrays import Bools, Floats, Ints
-from ltlab.data.cells import parse_numbers
-from ltlab.data.names import WEAK, named_as, rating_rank
-from ltlab.data.rows import Rows
+from ltlab.data.cells.numbers import parse_numbers
+from ltlab.data.cleaning.rows import Rows
+from ltlab.data.columns.names import WEAK, named_as, rating_rank
 from ltlab.errors import LtlabError
 from ltlab.settings.data import DataOptions, listed
 

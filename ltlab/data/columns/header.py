@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import mode
 
-from ltlab.data.cells import MISSING
-from ltlab.data.names import NAMES, simplified
+import numpy as np
+
+from ltlab.data.cells.texts import MISSING, distinct_texts
+from ltlab.data.columns.names import NAMES, simplified
+from ltlab.data.table import Table
 
 IDS = ("user", "item")
 USUAL = {role: {name for rank in ranks for name in rank} for role, ranks in NAMES.items()}
@@ -117,3 +120,24 @@ def _is_header(cells: Sequence[str], below: Sequence[Sequence[str]], names_a_rol
 
 def _known(cell: str) -> bool:
     return cell.strip().casefold() not in MISSING
+
+
+def without_numbering(table: Table, sure: bool) -> Table | None:
+    """The table less a first row that numbers its columns, as pandas and R do, if it has one.
+
+    Three such cells may be a rating. They are if its user and its item both occur again, or to be
+    `sure`. `1,2,3` is so likely a rating that other ids of one digit are enough.
+    """
+    if table.header is not None or len(table) < 2:
+        return None
+    indexed = (first := table.row(0))[0] == ""
+    start = int(first[indexed : indexed + 1] == ["1"])
+    numbers = [str(start + at) for at in range(table.width - indexed)]
+    if first[indexed:] != numbers or len(numbers) < 2:
+        return None
+    body = table.only(np.arange(len(table)) > 0)
+    others = (distinct_texts(body.column(at))[1] for at in range(len(IDS)))
+    fit = (ids.str.fullmatch(r"\d" if start else str(at)).any() for at, ids in enumerate(others))
+    if not indexed and table.width < 4 and (sure or all(fit)):
+        return None
+    return replace(body, width=len(numbers), values=lambda at: body.values(at + indexed))

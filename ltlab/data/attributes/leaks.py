@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from ltlab.arrays import Floats, Ints
-from ltlab.data.evidence import is_opinion
-from ltlab.data.names import simplified, words
+from ltlab.data.columns.names import simplified, words
+from ltlab.data.columns.sample import is_opinion
 from ltlab.data.ratings import Ratings
 
 COMPUTED = words(

@@ -5,11 +5,11 @@ Names propose columns and the data confirms one. Where two are plausible, the us
 
 from collections.abc import Callable
 
-from ltlab.data.columns import IDS, Wanted
-from ltlab.data.doubts import Reading
-from ltlab.data.evidence import Sample
-from ltlab.data.names import VAGUE, named_as, rating_rank, simplified, words
-from ltlab.data.stated import ROLES, USUAL_ORDER, as_stated
+from ltlab.data.columns.checks import Reading
+from ltlab.data.columns.flag import ROLES, USUAL_ORDER, as_stated
+from ltlab.data.columns.header import IDS, Wanted
+from ltlab.data.columns.names import VAGUE, named_as, rating_rank, simplified, words
+from ltlab.data.columns.sample import Sample
 from ltlab.data.table import Table
 
 FEWEST_DATED_ITEMS = 20

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from ltlab.arrays import Bools, Floats, Ints
-from ltlab.data.cells import NO, YES, distinct_texts, is_missing, parse_numbers
-from ltlab.data.names import words
+from ltlab.data.cells.numbers import NO, YES, parse_numbers
+from ltlab.data.cells.texts import distinct_texts, is_missing
+from ltlab.data.cells.times import looks_like_date
+from ltlab.data.columns.names import words
 from ltlab.data.table import Table
-from ltlab.data.times import looks_like_date
 
 MOST_STEPS = 21
 """The most values that a scale of stars or points usually has."""

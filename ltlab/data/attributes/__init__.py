@@ -1,0 +1,1 @@
+"""Side tables, which describe users and items. Start at `joining.py`."""

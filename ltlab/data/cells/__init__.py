@@ -1,0 +1,1 @@
+"""Parsing a column as ids, numbers or times."""

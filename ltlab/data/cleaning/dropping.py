@@ -1,0 +1,90 @@
+"""The rows that are nobody's: with no usable user or item, or a header over again."""
+
+import numpy as np
+
+from ltlab.arrays import Bools
+from ltlab.data.cells.ids import CodedIds, is_nobody, is_rounded
+from ltlab.data.cleaning.guests import refuse_shared_id
+from ltlab.data.columns.header import IDS, Wanted
+from ltlab.data.columns.names import NOUNS
+from ltlab.data.table import Table
+from ltlab.errors import LtlabError
+
+MOST_WITHOUT_ID = 0.9
+MOST_ROUNDED = 0.5
+"""Beyond these shares of the rows, the column is wrong and not the rows."""
+ROUNDING = "is an id that was rounded as a number"
+
+
+def refuse_half_pairs(table: Table, positions: dict[str, int], coded: CodedIds) -> None:
+    """Pairs are answered row for row, so none can be dropped."""
+    empty = {role: (ids == "")[codes] for role, (codes, ids) in coded.items()}
+    if (empty["user"] & empty["item"]).all():
+        raise LtlabError(f"{table.name} has only empty rows.")
+    for role, (codes, ids) in coded.items():
+        if (gaps := empty[role] & (empty["user"] != empty["item"])).any():
+            cause = f"the {role} is missing. Delete the row if it is a total or a note."
+            raise table.error(int(gaps.argmax()), cause)
+        cause = f"{ROUNDING}. Export ids as text."
+        table.column(positions[role]).refuse(is_rounded(ids)[codes], cause)
+
+
+def usable_rows(
+    table: Table, positions: dict[str, int], coded: CodedIds, anonymous: str | None
+) -> tuple[Bools, dict[str, int]]:
+    """The rows with a user and an item, and the count of the others, unless empty, by cause."""
+    dropped: dict[str, int] = {}
+
+    def both(user: str, item: str) -> Bools:
+        """The rows whose two ids match these patterns."""
+        rows = np.ones(len(coded["user"][0]), dtype=bool)
+        for (codes, ids), pattern in zip(coded.values(), (user, item), strict=True):
+            if not (marks := np.asarray(ids.str.fullmatch(pattern, case=False))).any():
+                return np.zeros_like(rows)
+            rows &= marks[codes]
+        return rows
+
+    def drop(cause: str, rows: Bools) -> None:
+        if count := int(np.count_nonzero(rows & kept)):
+            dropped[cause] = dropped.get(cause, 0) + count
+            kept[rows] = False
+
+    kept = ~both("", "")
+    if not kept.any():
+        raise LtlabError(f"{table.name} has only empty rows.")
+    labels = [_spellings(table.label(positions[role]), role) for role in IDS]
+    if (swapped := both(*labels[::-1])).any() and not (swapped & both(*labels)).any():
+        cause = "a second header has the columns in another order. Keep such parts in a folder."
+        raise table.error(int(swapped.argmax()), cause)
+    drop("headers", both(*labels))
+    total = np.count_nonzero(kept)
+    for role, (codes, ids) in coded.items():
+        flawed = is_nobody(codes, ids), is_rounded(ids)
+        if not np.any(flawed):
+            continue
+        column = table.column(positions[role])
+        missing, rounded = (kept & marks[codes] for marks in flawed)
+        other = "choose another column with --columns."
+        if (count := np.count_nonzero(missing)) > MOST_WITHOUT_ID * total:
+            cause = f"is no {role}, and {count:,} of {total:,} rows have none."
+            column.refuse(missing, f"{cause} Delete them, or {other}")
+        if (count := np.count_nonzero(rounded)) >= MOST_ROUNDED * total:
+            cause = f"{ROUNDING}, as in {count:,} of {total:,} rows."
+            column.refuse(rounded, f"{cause} Export ids as text, or {other}")
+        drop(f"no_{role}", missing)
+        drop("rounded_ids", rounded)
+    stated = Wanted(columns=anonymous).stated
+    for role in IDS:
+        if names := [name for whose, name in stated if (whose or "user") == role]:
+            drop(f"no_{role}", coded[role][1].isin(names)[coded[role][0]])
+        else:
+            refuse_shared_id(table, positions, coded, kept, role)
+    if not kept.any():
+        raise LtlabError(f"{table.name} has no row with both a user and an item.")
+    return kept, dropped
+
+
+def _spellings(label: str, role: str) -> str:
+    """A pattern for a column's name with any punctuation, and for the likes of `User ID`."""
+    own = r"[\W_]*".join(filter(str.isalnum, label))
+    return rf"\W*(?:{own}|(?:{NOUNS[role].replace(' ', '|')})[\W_]?id)\W*"

@@ -1,0 +1,1 @@
+"""Finding a table's header, and the role of each column. Start at `roles.py`."""

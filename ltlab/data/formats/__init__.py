@@ -1,0 +1,1 @@
+"""From a file, a folder or a DataFrame to a `Table`. Start at `reading.py`."""
