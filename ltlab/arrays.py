@@ -27,3 +27,11 @@ def ranges(starts: Ints, counts: Ints) -> Ints:
     """`arange(start, start + count)` for each pair, joined."""
     offsets = starts_of(counts)
     return np.repeat(starts - offsets[:-1], counts) + np.arange(offsets[-1])
+
+
+def renumbered(numbers: Ints, size: int) -> tuple[Ints, Bools]:
+    """Close the gaps between numbers below `size`. Also returns which of them occur."""
+    occurs = np.zeros(size, dtype=bool)
+    occurs[numbers] = True
+    ranks = numbers if occurs.all() else (np.cumsum(occurs, dtype=np.int32) - 1).take(numbers)
+    return ranks.astype(np.int32, copy=False), occurs

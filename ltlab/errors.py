@@ -53,7 +53,7 @@ def unknown(what: str, name: str, known: Iterable[str]) -> LtlabError:
 
 @contextmanager
 def reporting_failures(what: str, where: object) -> Iterator[None]:
-    """Databases and servers fail in many ways, and their messages may quote a password."""
+    """Turn any failure of a database or a server into a one-line error, without passwords."""
     try:
         yield
     except LtlabError:
@@ -68,7 +68,7 @@ def reporting_failures(what: str, where: object) -> Iterator[None]:
 
 @contextmanager
 def refusing_exit() -> Iterator[None]:
-    """A plugin's `sys.exit` is an error: it would otherwise end the command as if all were well."""
+    """Turn a plugin's `sys.exit` into an error, or the command would end as if all were well."""
     try:
         yield
     except SystemExit as exit:

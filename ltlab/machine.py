@@ -23,7 +23,7 @@ NETWORK_FILE_SYSTEMS = (
 
 
 def job_count(jobs: int | None, bytes_each: int = 1) -> int:
-    """Unless told otherwise, all the cores that this process may use and has the memory for."""
+    """Check `jobs`. By default, it is all the cores that this process has the memory for."""
     if jobs is None or jobs == -1:
         from joblib import cpu_count
 
@@ -40,7 +40,7 @@ def one_thread() -> AbstractContextManager[Any]:
 
 @lru_cache(1)
 def _thread_pools(modules_loaded: int) -> Any:
-    """Finding them takes as long as a small evaluation, so it waits for a new import."""
+    """Find the libraries' thread pools. That is slow, so it is redone only after a new import."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()

@@ -36,7 +36,7 @@ class Kind:
     name: str
     is_folder: ClassVar[bool] = False
 
-    def stranger(self, path: Path) -> Path | None:
+    def foreign_file(self, path: Path) -> Path | None:
         """The file at or under the existing `path` that is not of this kind, if any."""
         raise NotImplementedError
 
@@ -53,7 +53,7 @@ class Table(Kind):
     layouts: tuple[tuple[str, ...], ...]
     optional: tuple[str, ...]
 
-    def stranger(self, path: Path) -> Path | None:
+    def foreign_file(self, path: Path) -> Path | None:
         import pandas as pd
         from pyarrow.parquet import read_schema
 
@@ -71,7 +71,7 @@ class Table(Kind):
 class Page(Kind):
     """HTML that ends with a digest of itself, which tells whether the user has edited it."""
 
-    def stranger(self, path: Path) -> Path | None:
+    def foreign_file(self, path: Path) -> Path | None:
         with path.open("rb") as file:
             if "· ltlab</title>".encode() not in file.read(4096):
                 return path
@@ -81,6 +81,7 @@ class Page(Kind):
 
 
 def sealed(page: str) -> str:
+    """Append the page's digest, as a comment."""
     return f"{page}{SEAL}{hashlib.sha256(page.encode()).hexdigest()} -->\n"
 
 
@@ -92,7 +93,7 @@ class Folder(Kind):
     """Whether the folder holds nothing else, and so is replaced whole."""
     is_folder: ClassVar[bool] = True
 
-    def stranger(self, path: Path) -> Path | None:
+    def foreign_file(self, path: Path) -> Path | None:
         if not self.alone:
             return None  # Which files are in the way is known once the new ones are.
         ours = _manifest(path)
@@ -141,7 +142,7 @@ MODEL = Folder("a model", alone=True)
 
 
 class Output:
-    """A place that may be written. Of `inputs`, only names of files and folders are looked at."""
+    """A checked place to write to. It may not be one of `inputs`, where those are paths."""
 
     def __init__(self, path: str | Path, kind: Kind, inputs: Iterable[object] = ()) -> None:
         self.path, self.kind = Path(path).expanduser(), kind
@@ -180,7 +181,7 @@ class Output:
                 table.to_csv(draft, index=False, sep=_separator(self.path))
 
     def _is_stream(self) -> bool:
-        """Such as a pipe or /dev/stdout, which holds nothing to lose and cannot be renamed."""
+        """Whether it is a pipe or /dev/stdout, which has nothing to lose and cannot be renamed."""
         if self.kind.is_folder:
             return False
         descriptor = re.fullmatch(r"/dev/(stdout|stderr|fd/\d+)", self.path.as_posix())
@@ -206,8 +207,8 @@ class Output:
         if not os.access(nearest, os.W_OK):
             raise LtlabError(f"Cannot write {path}: permission denied.")
         is_taken = path.is_dir() or (path.exists() and path.stat().st_size > 0)
-        if is_taken and (stranger := kind.stranger(path)):
-            raise _refusal(stranger, kind)
+        if is_taken and (foreign := kind.foreign_file(path)):
+            raise _refusal(foreign, kind)
 
 
 def _would_be_read(path: Path, folder: Path) -> bool:

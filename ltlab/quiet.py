@@ -27,6 +27,7 @@ def quiet(library: str) -> Iterator[None]:
 
 @contextmanager
 def environment(variables: Mapping[str, str]) -> Iterator[None]:
+    """Set environment variables for a block."""
     with ExitStack() as stack:
         for name, value in variables.items():
             stack.enter_context(_held(name, partial(os.getenv, name), partial(_put, name), value))
@@ -44,7 +45,7 @@ def _put(name: str, value: str | None) -> None:
 def _held(
     key: Hashable, get: Callable[[], Any], put: Callable[[Any], None], value: Any
 ) -> Iterator[None]:
-    """Blocks on several threads may overlap, so the last to leave restores the setting."""
+    """Change a setting for a block. Of overlapping blocks, the last to end restores it."""
     with _lock:
         if not _holders[key]:
             _originals[key] = get()

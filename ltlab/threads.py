@@ -1,4 +1,4 @@
-"""Work on threads that Ctrl-C does not wait for, as it would for a `ThreadPoolExecutor`."""
+"""A map over threads that Ctrl-C ends at once. A `ThreadPoolExecutor` would wait for them."""
 
 import threading
 from collections import deque
@@ -40,7 +40,7 @@ def map_on_threads(
 
 
 def any_abandoned() -> bool:
-    """Whether one is still at work. Python's usual exit would free the memory under it."""
+    """Whether a thread is still at work, so that Python's usual exit would free its memory."""
     threads = [thread for thread in threading.enumerate() if thread.name == NAME]
     for thread in threads:
         thread.join(0.1)

@@ -10,10 +10,12 @@ _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
 def printable(text: str) -> str:
+    """Escape control characters, so that users' text cannot steer the terminal."""
     return _CONTROLS.sub(lambda found: repr(found[0])[1:-1], text)
 
 
 def cell(value: Any) -> str:
+    """A value as a table shows it."""
     if value is None:
         return "–"
     if isinstance(value, bool):
@@ -24,6 +26,7 @@ def cell(value: Any) -> str:
 
 
 def some(count: int, noun: str) -> str:
+    """A count with its noun, such as `1 row` or `1,200 rows`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
@@ -49,6 +52,6 @@ def difference(test: "Comparison") -> str:
 
 
 def inert(value: Any) -> Any:
-    """A cell for a CSV file. Text that a spreadsheet would run as a formula gets an apostrophe."""
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
     is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{value}" if is_formula else value

@@ -10,7 +10,7 @@ class Role(StrEnum):
     """The part a component plays in a study. The platform knows roles, never names."""
 
     EACH_ITEM = "each item"
-    """The strategy that groups nothing: the yardstick for the others."""
+    """The strategy that groups nothing: the baseline for the others."""
     TOTAL_CLUSTERING = "total clustering"
     CLUSTERED_TAIL = "clustered tail"
     ADAPTIVE_CLUSTERING = "adaptive clustering"
@@ -23,7 +23,10 @@ class Role(StrEnum):
 
 
 class Component(Parameters):
-    """A plugin's unit of work. The first line of its docstring describes it to users."""
+    """The base of spaces, strategies, learners and rankers.
+
+    The first line of a component's docstring describes it to users.
+    """
 
     kind: ClassVar[str]
     role: ClassVar[Role | None] = None

@@ -15,7 +15,7 @@ from ltlab.contract.component import Component
 from ltlab.contract.rows import Pairs, TrainingRows
 from ltlab.contract.variables import Features, Variables, derive
 from ltlab.data import Ratings
-from ltlab.data.events import Events
+from ltlab.data.ratings import Events
 from ltlab.errors import LtlabError
 from ltlab.hashing import derive_seed
 
@@ -52,7 +52,7 @@ class Fold(TrainingRows):
     _events: Events | None = None
     """The rows before their repeats were merged."""
     _owner: object = None
-    """Whose keys `cached` takes."""
+    """The class or function to which the keys of `cached` belong."""
 
     @classmethod
     def of(
@@ -100,13 +100,13 @@ class Fold(TrainingRows):
 
     @property
     def biases(self) -> BiasModel:
-        return self._remembered("biases", lambda: BiasModel.fit(self))
+        return self._memoised("biases", lambda: BiasModel.fit(self))
 
     @property
     def variables(self) -> Variables:
         """The derived variables that `features` asks for."""
         recipe = self.features.recipe
-        everything = self._remembered(("variables", recipe), lambda: derive(self, recipe))
+        everything = self._memoised(("variables", recipe), lambda: derive(self, recipe))
         return everything if self.features.set == 1 else everything.of_set(self.features.set)
 
     def vectors(self, space: HasVectors) -> Floats:
@@ -119,34 +119,34 @@ class Fold(TrainingRows):
                 raise LtlabError(f"Space {space.name!r} must give each item one finite vector.")
             return read_only(vectors)
 
-        return self._remembered(("vectors", self.features, space), compute)
+        return self._memoised(("vectors", self.features, space), compute)
 
     def cached(self, key: Hashable, compute: Callable[[], Value]) -> Value:
         """`compute()`, remembered for this fold, its features and `key` while memory allows.
 
         Each class of component has keys of its own, so no other's value can come back.
         """
-        return self._remembered((self._owner, self.features, key), compute)
+        return self._memoised((self._owner, self.features, key), compute)
 
     def shared(self, function: Callable[..., Value], *arguments: Hashable) -> Value:
         """`function(fold, *arguments)`, computed once for all the components that ask for it."""
         own = replace(self, _owner=function)
         key = ("shared", function, self.features, arguments)
-        return self._remembered(key, lambda: function(own, *arguments))
+        return self._memoised(key, lambda: function(own, *arguments))
 
     def for_component(self, component: object) -> "Fold":
-        """The fold to hand to a component, or to a function, whose cached keys are its own."""
+        """This fold with `cached` keys that belong to one component's class, or to one function."""
         return replace(self, _owner=component if callable(component) else type(component))
 
     def with_features(self, **changes: Any) -> "Fold":
         return replace(self, features=self.features.model_copy(update=changes))
 
     def plain(self) -> "Fold":
-        """With all the variables by the `paper` recipe: for work that no recipe should repeat."""
+        """This fold with all the variables by the `paper` recipe, so that recipes share work."""
         return self.with_features(set=1, recipe="paper")
 
     def levelled(self) -> "Fold":
-        """The same pairs with every rating replaced by the mean, which leaves who rated what."""
+        """This fold with every rating replaced by the mean, so that only who rated what is left."""
         level = read_only(np.full(len(self), self.mean))
         return replace(self, ratings=level, _identity=(self._identity, "levelled"))
 
@@ -181,13 +181,14 @@ class Fold(TrainingRows):
         assert self.times is not None, "Only a fold with times has a past."
         times = np.where(self.times >= time, -np.inf, self.times)
         if (events := self._events) is not None and events.times is not None:
-            earlier = events.take(np.flatnonzero(events.times < time))
+            # Give each pair the time of its latest event before `time`.
+            earlier = events.take(past_rows := np.flatnonzero(events.times < time))
             users = self._user_catalogue.ids.get_indexer(earlier.user_ids)[earlier.users]
             items = self._item_catalogue.ids.get_indexer(earlier.item_ids)[earlier.items]
             keys, wanted = self.items.astype(np.int64) << 32 | self.users, items << 32 | users
             rows = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
             found = keys[rows] == wanted
-            np.fmax.at(times, rows[found], events.times[events.times < time][found])
+            np.fmax.at(times, rows[found], events.times[past_rows][found])
         is_new = np.isneginf(times)
         past = replace(self, _pairs=replace(self._pairs, times=times))
         return past._subset(~is_new, ("before", time)), is_new

@@ -1,4 +1,4 @@
-"""One way to compile hot loops."""
+"""Compiling hot loops with numba."""
 
 import os
 import tempfile
@@ -37,7 +37,7 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
 
 
 def _enable_caching(compiled: Any) -> None:
-    """Where numba would or, if the install and the home are read-only, in a temporary folder."""
+    """Cache where numba would or, if the install and the home are read-only, in a temp folder."""
     with suppress(RuntimeError):
         return compiled.enable_caching()
     usual = numba.config.CACHE_DIR

@@ -39,7 +39,7 @@ Search = Choice | Range | Several
 
 
 def within(search: Search | None, value: Any) -> Any:
-    """The value, moved into what is searched."""
+    """Move a value into the searched range, or to the first choice if it is not among them."""
     if isinstance(search, Choice):
         return value if value in search.values else search.values[0]
     return min(max(value or 0, search.low), search.high) if isinstance(search, Range) else value

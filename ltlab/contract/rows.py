@@ -68,31 +68,31 @@ class TrainingRows:
 
     @property
     def user_hashes(self) -> Hashes:
-        return self._remembered("user hashes", lambda: self._seeded(self._user_catalogue))
+        return self._memoised("user hashes", lambda: self._seeded(self._user_catalogue))
 
     @property
     def item_hashes(self) -> Hashes:
         """A hash of the seed and each id, for breaking ties."""
-        return self._remembered("item hashes", lambda: self._seeded(self._item_catalogue))
+        return self._memoised("item hashes", lambda: self._seeded(self._item_catalogue))
 
     @property
     def mean(self) -> float:
-        return self._remembered("mean", lambda: float(self.ratings.mean()))
+        return self._memoised("mean", lambda: float(self.ratings.mean()))
 
     @property
     def popularity(self) -> Ints:
         """Each item's number of ratings."""
-        return self._remembered("popularity", lambda: _counts(self.items, self.n_items))
+        return self._memoised("popularity", lambda: _counts(self.items, self.n_items))
 
     @property
     def activity(self) -> Ints:
         """Each user's number of ratings."""
-        return self._remembered("activity", lambda: _counts(self.users, self.n_users))
+        return self._memoised("activity", lambda: _counts(self.users, self.n_users))
 
     @property
     def item_starts(self) -> Ints:
         """Item i's ratings are the rows from `item_starts[i]` up to `item_starts[i + 1]`."""
-        return self._remembered("item starts", lambda: read_only(starts_of(self.popularity)))
+        return self._memoised("item starts", lambda: read_only(starts_of(self.popularity)))
 
     def matrix(self, values: Floats | None = None) -> sparse.csr_array:
         """An items × users matrix of the ratings, or of another value for each training row."""
@@ -109,7 +109,7 @@ class TrainingRows:
     def _seeded(self, catalogue: Catalogue) -> Hashes:
         return read_only(mix(catalogue.hashes, self.seed))
 
-    def _remembered(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+    def _memoised(self, key: Hashable, compute: Callable[[], Value]) -> Value:
         return self._cache.get((self._identity, key), compute)
 
 

@@ -44,15 +44,15 @@ class Stateful:
     @classmethod
     def from_state(cls, state: State, **given: Any) -> Self:
         """The model again. `given` has the fields that the caller restores itself."""
-        return _built(cls, state, given)
+        return _from_fields(cls, state, given)
 
 
 def state_of(model: object) -> State:
     """A model's state as plain data. Raises `NoState` if it, or a model inside it, offers none."""
-    offer = getattr(model, "state", None)
-    if not callable(offer):
+    method = getattr(model, "state", None)
+    if not callable(method):
         raise NoState(f"{type(model).__name__} has no method state()")
-    return _plain(offer())
+    return _to_plain(method())
 
 
 def personal_data(state: Any) -> set[Holds]:
@@ -63,7 +63,7 @@ def personal_data(state: Any) -> set[Holds]:
     return set().union(*map(personal_data, state)) if isinstance(state, list) else set()
 
 
-def _names(record: Any) -> list[str]:
+def _field_names(record: Any) -> list[str]:
     if is_dataclass(record):
         return [field.name for field in fields(record) if field.init]
     return list(record._fields)
@@ -74,11 +74,11 @@ def _is_record(kind: Any) -> bool:
 
 
 def _fields_of(record: Any) -> State:
-    values = {name: getattr(record, name) for name in _names(record)}
+    values = {name: getattr(record, name) for name in _field_names(record)}
     return {name: value for name, value in values.items() if not isinstance(value, Component)}
 
 
-def _plain(value: Any) -> Any:
+def _to_plain(value: Any) -> Any:
     if isinstance(value, np.generic):
         value = value.item()
     if value is None or isinstance(value, bool | int | float | str) or sparse.issparse(value):
@@ -88,38 +88,38 @@ def _plain(value: Any) -> Any:
     if callable(getattr(value, "state", None)):
         return state_of(value)
     if _is_record(type(value)):
-        return _plain(_fields_of(value))
+        return _to_plain(_fields_of(value))
     if isinstance(value, BaseModel):
-        return _plain(value.model_dump())
+        return _to_plain(value.model_dump())
     if isinstance(value, list | tuple):
-        return [_plain(part) for part in value]
+        return [_to_plain(part) for part in value]
     if isinstance(value, Mapping) and all(isinstance(key, str) for key in value):
-        return {key: _plain(part) for key, part in value.items()}
+        return {key: _to_plain(part) for key, part in value.items()}
     raise NoState(f"a {type(value).__name__} is not plain data")
 
 
-def _built(kind: Any, state: State, given: State) -> Any:
+def _from_fields(kind: Any, state: State, given: State) -> Any:
     hints = get_type_hints(kind)
-    stored = [name for name in _names(kind) if name in state and name not in given]
-    return kind(**{name: _restored(hints[name], state[name]) for name in stored}, **given)
+    stored = [name for name in _field_names(kind) if name in state and name not in given]
+    return kind(**{name: _from_plain(hints[name], state[name]) for name in stored}, **given)
 
 
-def _restored(hint: Any, value: Any) -> Any:
+def _from_plain(hint: Any, value: Any) -> Any:
     """A plain value as the type that `hint` names."""
     if not isinstance(value, list | dict):
         return value
     origin, parts = get_origin(hint), get_args(hint)
     if origin in (Union, UnionType):
-        return _restored(next(part for part in parts if part is not NoneType), value)
+        return _from_plain(next(part for part in parts if part is not NoneType), value)
     if isinstance(value, list):
         if origin is not tuple or ... in parts:
             parts = (parts[0] if parts else Any,) * len(value)
-        restored = list(map(_restored, parts, value))
+        restored = list(map(_from_plain, parts, value))
         return tuple(restored) if tuple in (origin, hint) else restored
     if hasattr(hint, "from_state"):
         return hint.from_state(value)
     if _is_record(hint):
-        return _built(hint, value, {})
+        return _from_fields(hint, value, {})
     if isinstance(hint, type) and issubclass(hint, BaseModel):
         return hint(**value)
-    return {key: _restored(parts[1] if parts else Any, part) for key, part in value.items()}
+    return {key: _from_plain(parts[1] if parts else Any, part) for key, part in value.items()}

@@ -74,7 +74,7 @@ class Variables:
         return self.of(self.user_rows[rows], self.item_rows[rows])
 
     def state(self) -> State:
-        """Without the training rows, which predictions do not need and which say who rated what."""
+        """The tables alone. Predictions do not need the training rows, which say who rated what."""
         none = read_only(np.empty(0, np.int32))
         users, items = self.codes or (None, None)
         tables = {"by_user": self.by_user[:users], "by_item": self.by_item[:items]}
@@ -84,7 +84,7 @@ class Variables:
         return replace(self, by_user=read_only(self.by_user.take(np.array(SETS[number]) - 1, 1)))
 
     def standardised(self) -> "Variables":
-        """With mean 0 and variance 1 over the training rows; constant variables become 0."""
+        """Scale to mean 0 and variance 1 over the training rows. Constant variables become 0."""
         return replace(
             self,
             by_user=standardise(self.by_user, self.user_rows),
@@ -134,16 +134,16 @@ def _tables(fold: TrainingRows, rows: Ints | slice, pseudo: int) -> tuple[Floats
 
     quantity = np.bincount(users, minlength=fold.n_users)
     user_sums = np.bincount(users, ratings, fold.n_users)
-    surprise = ratings - (user_sums / np.maximum(quantity, 1))[users]
+    deviation = ratings - (user_sums / np.maximum(quantity, 1))[users]
 
     popularity = np.bincount(items, minlength=fold.n_items)
     item_mean = mean(np.bincount(items, ratings, fold.n_items), popularity, overall, overall)
-    likability = mean(np.bincount(items, surprise, fold.n_items), popularity, 0.0, 0.0)
+    likability = mean(np.bincount(items, deviation, fold.n_items), popularity, 0.0, 0.0)
 
     # Each user has three cells: ratings at, above and below the user's mean. The margin keeps
     # rounding from deciding that a rating of 0.1 differs from a mean of 0.1.
     margin = 1e-12 * max(abs(overall), 1)
-    cells = 3 * users + (surprise > margin) + 2 * (surprise < -margin)
+    cells = 3 * users + (deviation > margin) + 2 * (deviation < -margin)
     counts = np.bincount(cells, minlength=3 * fold.n_users).reshape(-1, 3)
     by_user = np.empty((fold.n_users, len(USER_VARIABLES)))
     by_user[:, 0] = mean(user_sums, quantity, overall, overall)

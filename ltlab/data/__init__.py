@@ -1,4 +1,11 @@
-"""Ratings: reading, cleaning, describing and splitting them."""
+"""From files to `Ratings`. `loading.py` takes a file through these steps, each a package:
+
+formats     its bytes become a `Table` of raw columns
+columns     the header is found, and the user, item, rating and time columns
+cells       those columns are parsed into codes, numbers and seconds
+cleaning    unusable rows are dropped and repeats merged, which gives `Ratings`
+attributes  side tables are joined to the users and items
+"""
 
 from ltlab.data.catalogue import Catalogue
 from ltlab.data.description import describe, summary_lines

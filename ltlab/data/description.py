@@ -30,7 +30,7 @@ def describe(data: Ratings) -> dict[str, Any]:
         "explicit": data.explicit,
         "mean_rating": float(data.values.mean()) if data.explicit else None,
         "density": len(data) / (users * items),
-        "scale": list(data.scale or (float(data.values.min()), float(data.values.max()))),
+        "scale": list(data.value_range),
         "rating_histogram": _histogram(data.values),
         "popularity": {
             name: int(np.quantile(counts, level, method="inverted_cdf"))
@@ -83,7 +83,7 @@ def summary_lines(data: Ratings, sample: bool = True) -> list[str]:
     read = f"{origin.get('source', 'Data')}: {some(len(data), noun)} {whose}"
     if data.given_test is not None:
         read += f", {int(data.given_test.sum()):,} of them from {origin.get('test', 'test data')}"
-    low, high = data.scale or (data.values.min(), data.values.max())
+    low, high = data.value_range
     how = [f"Scale {low:g} to {high:g} ({'stated' if data.scale else 'observed'})."]
     if not data.explicit:
         how = ["A log of interactions, with no ratings."]

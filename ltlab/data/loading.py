@@ -1,4 +1,4 @@
-"""From what the user names to a clean data set."""
+"""`load` and `read_pairs`, which take a file through the steps of reading."""
 
 import re
 from collections import Counter
@@ -11,25 +11,23 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from ltlab.arrays import Floats
 from ltlab.data import published
-from ltlab.data.attributes.joining import with_sides
-from ltlab.data.cells.ids import respelt
+from ltlab.data.attributes.joining import with_attributes
+from ltlab.data.cells.ids import other_spellings
 from ltlab.data.cleaning.clean import clean
 from ltlab.data.cleaning.rows import Rows, read_rows
-from ltlab.data.cleaning.scales import confirm_scale, is_not_rated
+from ltlab.data.cleaning.scales import confirm_scale, is_constant, is_not_rated, refuse_constant
 from ltlab.data.columns.header import IDS, Wanted
 from ltlab.data.demo import synthetic
 from ltlab.data.download import CHECKSUMS, download
-from ltlab.data.formats.files import File, existing
-from ltlab.data.formats.folders import namesakes, table_in
+from ltlab.data.formats.files import File, existing_path
+from ltlab.data.formats.folders import similarly_named, table_in
 from ltlab.data.formats.reading import Readable, read_table
 from ltlab.data.ratings import Ratings
 from ltlab.errors import LtlabError, unknown
 from ltlab.settings.data import DataOptions
 
 Source: TypeAlias = str | Path | pd.DataFrame
-FEWEST_TO_CALL_CONSTANT = 10
 
 
 def load(
@@ -76,11 +74,11 @@ def read_pairs(
     *,
     time_unit: str | None = None,
 ) -> pd.DataFrame:
-    """Users and items as text, and ratings and times if there are any, row for row.
+    """Read the users and items to predict for, row for row, with any ratings and times.
 
-    A DataFrame's index is kept, and `attrs["columns"]` has the source's name for each role. Of
-    `options`, only `encoding`, `dates`, `sheet` and `not_rated` apply. With the training data's
-    `origin["time_unit"]`, a number means the time that it meant there.
+    Ids are text. A DataFrame's index is kept, and `attrs["columns"]` has the source's name for
+    each role. Of `options`, only `encoding`, `dates`, `sheet` and `not_rated` apply. `time_unit`
+    is the training data's `origin["time_unit"]`, by which numeric times are read.
     """
     options = options or DataOptions()
     wanted = Wanted(IDS, columns, pairs=True)
@@ -109,29 +107,19 @@ def _load_file(
     options: DataOptions,
     task: str | None,
 ) -> Ratings:
+    """Read the rows, check the scale, clean them, and join the side tables."""
     train = _read_ratings(source, options)
     file = source if isinstance(source, File) else None
     if options.zeros == "auto" and published.is_book_crossing(file, train.columns):
         options = options.model_copy(update={"zeros": "drop"})
-    if task == "ranking" and train.explicit and _is_constant(train.values):
-        train = _as_log(train)
+    if task == "ranking" and train.explicit and is_constant(train.values):
+        train = train.as_log()
     confirm_scale(train, options)
     tested = None if test is None else _read_test(test, train, options)
-    data = _cleaned(train, tested, options)
-    _refuse_constant(data, train)
-    return with_sides(
-        data, sides, published.side_files(file, train.columns) if file else {}, options
-    )
-
-
-def _is_constant(values: Floats) -> bool:
-    return bool(np.fmin.reduce(values) == np.fmax.reduce(values))
-
-
-def _as_log(rows: Rows) -> Rows:
-    """Each rating as one interaction."""
-    columns = {role: name for role, name in rows.columns.items() if role != "rating"}
-    return replace(rows, columns=columns, values=rows.values * 0 + 1, explicit=False)
+    data = clean(train, tested, options)
+    refuse_constant(data, train)
+    beside = published.side_files(file, train.columns) if file else {}
+    return with_attributes(data, sides, beside, options)
 
 
 def _reload(
@@ -155,10 +143,10 @@ def _reload(
     if old.events is not None:  # Its rows are merged and filtered afresh.
         settings["repeats"] = events.repeats
         del earlier["repeats"], earlier["below_minimum"]
-    data = _cleaned(train, tested, options.model_copy(update=settings)).with_tables_of(old)
+    data = clean(train, tested, options.model_copy(update=settings)).with_tables_of(old)
     earlier.update(data.origin["dropped"])
     data = replace(data, origin=old.origin | data.origin | {"dropped": dict(earlier)})
-    return with_sides(data, sides, {}, options)
+    return with_attributes(data, sides, {}, options)
 
 
 def _locate(source: Source, usual_names: tuple[str, ...] = ()) -> Readable:
@@ -166,11 +154,11 @@ def _locate(source: Source, usual_names: tuple[str, ...] = ()) -> Readable:
         return source
     if not isinstance(source, str | Path):
         raise LtlabError(f"Data must be a path or a pandas DataFrame, not {type(source).__name__}.")
-    return table_in(existing(source), usual_names)
+    return table_in(existing_path(source), usual_names)
 
 
 def _locate_ratings(source: Source) -> Readable:
-    """A local file or folder goes before a download of the same name."""
+    """Find the ratings' file or parts. A local one goes before a download of the same name."""
     if (
         isinstance(source, str)
         and re.fullmatch(r"[\w-]{1,20}", source)
@@ -181,8 +169,8 @@ def _locate_ratings(source: Source) -> Readable:
         elif get_close_matches(source.lower(), known := [*CHECKSUMS, "demo"], cutoff=0.7):
             raise unknown("file or data set", source, known)
     found = _locate(source, published.RATINGS_FILES)
-    if isinstance(found, File) and found != existing(str(source)):
-        for other in namesakes(found):
+    if isinstance(found, File) and found != existing_path(str(source)):
+        for other in similarly_named(found):
             if _layout(other) == _layout(found):
                 raise LtlabError(
                     f"{source} has {found.name} and {other.name}, with the same columns. Pass one "
@@ -193,6 +181,7 @@ def _locate_ratings(source: Source) -> Readable:
 
 
 def _layout(file: File) -> object:
+    """What two files with the same columns have in common. An unreadable one equals no other."""
     with suppress(LtlabError):
         table = read_table(file, Wanted())
         return sorted(table.header or []), table.width
@@ -200,17 +189,21 @@ def _layout(file: File) -> object:
 
 
 def _read_ratings(source: Readable, options: DataOptions, train: Rows | None = None) -> Rows:
-    """A test file is read in the way that `train` was."""
+    """Read a training file or, given `train`, a test file with the same columns and time unit."""
     known = isinstance(source, File) and published.has_known_order(source)
-    wanted = Wanted(columns=options.columns, like=train.columns if train else None, known=known)
+    wanted = Wanted(
+        columns=options.columns,
+        training_columns=train.columns if train else None,
+        known_order=known,
+    )
     table = read_table(source, wanted, options.encoding, None if train else options.sheet)
     return read_rows(table, wanted, options, train.time_unit if train else None)
 
 
 def _read_test(source: Source, train: Rows, options: DataOptions) -> Rows:
     test = _read_ratings(_locate(source), options, train)
-    if test.explicit and not train.explicit and _is_constant(test.values):
-        test = _as_log(test)
+    if test.explicit and not train.explicit and is_constant(test.values):
+        test = test.as_log()
     if test.explicit != train.explicit:
         rated, log = (test, train) if test.explicit else (train, test)
         raise LtlabError(
@@ -218,44 +211,20 @@ def _read_test(source: Source, train: Rows, options: DataOptions) -> Rows:
             "To read both as logs, add --columns USER,ITEM."
         )
     confirm_scale(test, options, train)
+    _require_shared_ids(train, test)
+    return test
+
+
+def _require_shared_ids(train: Rows, test: Rows) -> None:
     sides = {"user": (train.user_ids, test.user_ids), "item": (train.item_ids, test.item_ids)}
-    strangers = [
+    unshared = [
         role for role, (known, ids) in sides.items() if not ids.isin(known[known != ""]).any()
     ]
-    for role in strangers:
+    for role in unshared:
         # New users or new items alone are a fair test, unless they are old ones spelt differently.
         known, ids = sides[role]
-        if len(strangers) == len(sides) or respelt(ids, known):
+        if len(unshared) == len(sides) or other_spellings(ids, known):
             raise LtlabError(
                 f"{test.name} has no {role} in common with {train.name}: its ids look like "
                 f"{ids[-1]!r}, not {known[-1]!r}. Check its columns, and how ids are spelt."
             )
-    return test
-
-
-def _cleaned(train: Rows, test: Rows | None, options: DataOptions) -> Ratings:
-    data = clean(train, test, options)
-    origin: dict[str, Any] = {
-        "source": train.name,
-        "columns": train.columns,
-        "scale": list(data.scale or (float(data.values.min()), float(data.values.max()))),
-        "repeats": options.repeats if data.explicit else "sum",
-    }
-    if notes := [*train.notes, *(test.notes if test else ())]:
-        origin["notes"] = list(dict.fromkeys(notes))
-    if train.time_unit:
-        origin["time_unit"] = train.time_unit
-    if test is not None:
-        origin |= {"test": test.name, "test_columns": test.columns}
-    return replace(data, origin=origin | data.origin)
-
-
-def _refuse_constant(data: Ratings, train: Rows) -> None:
-    values = data.values if data.given_test is None else data.values[~data.given_test]
-    checked = data.explicit and not data.scale and len(values) >= FEWEST_TO_CALL_CONSTANT
-    if checked and _is_constant(values):
-        raise LtlabError(
-            f"{train.name}: every rating in {train.columns['rating']} is {values[0]:g}, which "
-            "leaves nothing to predict. To read the file as a log of interactions, add --columns "
-            "USER,ITEM or --task ranking. If it is the wrong column, name another with --columns."
-        )

@@ -9,10 +9,8 @@ from dataclasses import replace
 import numpy as np
 
 from ltlab.arrays import Floats, Ints
-from ltlab.data.cleaning.clean import assemble
-from ltlab.data.cleaning.merging import meets_minimums, merge_repeats, pair_keys
-from ltlab.data.events import Events
-from ltlab.data.ratings import Ratings
+from ltlab.data.cleaning.merging import assemble, meets_minimums, merge_repeats, pair_keys
+from ltlab.data.ratings import Events, Ratings
 from ltlab.errors import LtlabError
 
 
@@ -20,11 +18,9 @@ def event_times(data: Ratings) -> Floats | None:
     """The times of all the rows before merging and filtering, in no set order; NaN for none."""
     if data.events is not None:
         return data.events.times
-    return (
-        data.times
-        if data.times is None or data.given_test is None
-        else data.times[~data.given_test]
-    )
+    if data.times is None or data.given_test is None:
+        return data.times
+    return data.times[~data.given_test]
 
 
 def before(data: Ratings, time: float) -> Ratings:
@@ -61,14 +57,15 @@ def _rows_in(events: Events, start: float, end: float) -> Ints:
 
 
 def _merged(events: Events, start: float, end: float) -> tuple[Events, Ints, Floats]:
-    """A period's events, the row of them that stands for each pair, and its value."""
+    """Merge a period's repeats. Returns its events, the row kept for each pair, and its value."""
     period = events.take(_rows_in(events, start, end))
     pairs = pair_keys(period.users, period.items, len(period.user_ids))
     rows = np.arange(len(pairs))
-    return period, *merge_repeats(rows, pairs, period.values, period.times, period.repeats)
+    return period, *merge_repeats(rows, pairs, period)
 
 
 def _past(events: Events, time: float) -> tuple[Events, Ints, Floats]:
+    """As `_merged`, for all the rows before `time`, with the minimums applied."""
     past, rows, values = _merged(events, -np.inf, time)
     trains = np.ones(len(rows), dtype=bool)
     kept = meets_minimums(past.users[rows], past.items[rows], trains, past.minimums)

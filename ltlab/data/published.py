@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ltlab.data.columns.names import simplified
-from ltlab.data.formats.files import File, contents, matching, plain_name
+from ltlab.data.formats.files import File, list_files, matching, plain_name
 
 RATINGS_FILES = (
     r"u\.data",
@@ -53,7 +53,7 @@ def side_files(file: File, columns: dict[str, str]) -> dict[str, File]:
         patterns = {"item": r"movies\.csv"}
     else:
         return {}
-    beside = contents(cast(File, file.parent)) or []
+    beside = list_files(cast(File, file.parent)) or []
     return {role: found[0] for role in patterns if (found := matching(beside, patterns[role]))}
 
 

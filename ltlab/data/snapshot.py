@@ -19,8 +19,7 @@ import pyarrow as pa
 
 from ltlab.arrays import Floats, Hashes
 from ltlab.data.catalogue import Catalogue
-from ltlab.data.events import Events
-from ltlab.data.ratings import Ratings
+from ltlab.data.ratings import Events, Ratings
 from ltlab.errors import LtlabError
 from ltlab.hashing import hash_ids, mix
 

@@ -80,7 +80,7 @@ class Table:
     def error(self, row: int, cause: str) -> LtlabError:
         return LtlabError(f"{self.name}, {self.place(row)}: {cause}")
 
-    def misshapen(self, cause: str, row: int | None, hint: str = "") -> LtlabError:
+    def shape_error(self, cause: str, row: int | None, hint: str = "") -> LtlabError:
         """An error that shows the table's start."""
         where = self.name if row is None else f"{self.name}, {self.place(row)}"
         rows = [*filter(None, [self.header]), *map(self.row, range(min(len(self), 3)))]

@@ -16,7 +16,7 @@ from ltlab.errors import LtlabError, unknown
 def check_settings(
     registry: Registry, settings: Mapping[str, Any], used: Iterable[type[Component]]
 ) -> dict[str, Any]:
-    """Typed values for `settings`, whose keys must belong to components that `used` can reach."""
+    """Validate `settings`, and refuse a key that no component in use would read."""
     if not isinstance(settings, Mapping):
         raise LtlabError("`set` takes a dict, such as {'ct.alpha': 110}.")
     typed = {key: check_value(registry, key, value) for key, value in settings.items()}
@@ -26,9 +26,9 @@ def check_settings(
 
 
 def implied_switches(registry: Registry, fixed: Mapping[str, Any]) -> dict[str, bool]:
-    """The switches that must be one way for the fixed parameters to matter.
+    """The values that boolean parameters must have for the `fixed` parameters to matter.
 
-    Whoever fixes a filter's count for each tier means the filter to have tiers.
+    For example, fixing a count for each tier implies that tiers are switched on.
     """
     needed: dict[str, set[bool]] = {}
     for owner, parameter in (find_parameter(registry, key) for key in fixed):

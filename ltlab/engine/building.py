@@ -67,7 +67,7 @@ class Builder:
         if key not in self.params:
             default = owner.model_fields[parameter].default
             if self._ranking and referenced_kind(owner, parameter) is ItemSpace:
-                default = _map(self._stand_in, default)
+                default = _for_each(self._ranking_space, default)
             given = (
                 self._settings[key]
                 if key in self._settings
@@ -75,15 +75,15 @@ class Builder:
             )
             value = validate(owner, parameter, given)
             if owner.declaration(parameter).counts_ratings:
-                value = _map(lambda count: round(count * self._growth), value)
+                value = _for_each(lambda count: round(count * self._growth), value)
             self.params[key] = value
         return self.params[key]
 
-    def _stand_in(self, space: str) -> str:
+    def _ranking_space(self, space: str) -> str:
         return self._registry.find(ItemSpace, space).for_ranking or space
 
     def _build_named(self, kind: type[Component], names: Any, within: tuple[type, ...]) -> Any:
-        return _map(lambda name: self.build(self._registry.find(kind, name), within), names)
+        return _for_each(lambda name: self.build(self._registry.find(kind, name), within), names)
 
 
 def referenced_kind(owner: type[Parameters], parameter: str) -> type[Component] | None:
@@ -98,7 +98,7 @@ def takes_tuple(owner: type[Parameters], parameter: str) -> bool:
 
 
 def validate(owner: type[Parameters], parameter: str, given: Any) -> Any:
-    """A value of the declared type, from one of that type or from command-line text."""
+    """Convert a value, or command-line text, to the parameter's type, and check its limits."""
     value = given
     if isinstance(given, str) and takes_tuple(owner, parameter):
         value = [part.strip(" \"'") for part in given.strip("[]()").split(",") if part.strip()]
@@ -119,5 +119,5 @@ def _adapter(owner: type[Parameters], parameter: str) -> TypeAdapter[Any]:
     return TypeAdapter(limited, config={"allow_inf_nan": False})
 
 
-def _map(function: Callable[[Any], Any], value: Any) -> Any:
+def _for_each(function: Callable[[Any], Any], value: Any) -> Any:
     return tuple(map(function, value)) if isinstance(value, tuple) else function(value)

@@ -32,7 +32,7 @@ class RankingParts(NamedTuple):
     features: Features
 
 
-class Tried(Protocol):
+class StoredTrial(Protocol):
     """A stored trial, which names its candidate."""
 
     @property
@@ -52,7 +52,7 @@ class Candidate:
     """Every parameter that the components read, by keys such as `ct.alpha`."""
 
     @classmethod
-    def of(cls, trial: Tried) -> "Candidate":
+    def of(cls, trial: StoredTrial) -> "Candidate":
         return cls(trial.strategy, trial.learner, trial.params)
 
     @classmethod
@@ -76,7 +76,7 @@ class Candidate:
         return _build(builder, registry, self.strategy, self.learner)
 
     def prepare(self, training: Training, registry: Registry) -> tuple[Fold, Parts]:
-        """The fold and the components to fit: for a search, for the holdout and for the model."""
+        """Build a rating candidate's components, and the fold that they are fitted to."""
         parts = self.build(registry, training.growth)
         return replace(training.fold(registry), features=parts.features), parts
 
@@ -92,7 +92,7 @@ class Candidate:
     def recommender(
         self, training: Training, registry: Registry, keeps_seen: bool = False
     ) -> Recommender:
-        """A ranking candidate, fitted: for a search, for the holdout and for the model."""
+        """Fit a ranking candidate. The search, the holdout and the model all do it this way."""
         strategy, ranker, lists, _ = self.ranking_parts(registry, training.growth)
         fold = self.ranking_fold(training, registry)
         return fit_recommender(fold, strategy, ranker, lists, keeps_seen)
@@ -131,7 +131,7 @@ class Candidate:
         return names | builder.params
 
     def key(self, registry: Registry) -> str:
-        """Equal for candidates that differ only in what their learner ignores."""
+        """A text that is equal for candidates that differ only in what their learner ignores."""
         return json.dumps(self.relevant_params(registry), sort_keys=True)
 
     def grouping_params(self, registry: Registry, growth: float = 1.0) -> dict[str, Any]:
@@ -141,7 +141,7 @@ class Candidate:
         return builder.params
 
     def model_key(self, registry: Registry) -> str:
-        """Equal for candidates with the same learner, learner parameters and features."""
+        """A text that is equal for candidates that differ only in their grouping."""
         others = {"strategy", "lists.borrow", *self.grouping_params(registry)}
         model = {
             key: value for key, value in self.relevant_params(registry).items() if key not in others
@@ -151,15 +151,17 @@ class Candidate:
     def label(self, registry: Registry) -> str:
         """A short name, such as `ct alpha=110 clusters=1 + linear crossfit`."""
         strategy, model = self.components(registry)
-        learner = [self.learner, *_words(model)]
+        learner = [self.learner, *_label_words(model)]
         if isinstance(model, Ranker):
             *_, lists, features = self.ranking_parts(registry)
-            learner += _words(lists.model_copy(update={"times": True})) + _words(features)
+            learner += _label_words(lists.model_copy(update={"times": True})) + _label_words(
+                features
+            )
         elif not model.ignores_variables:
-            learner += _words(self.build(registry).features)
+            learner += _label_words(self.build(registry).features)
         if model.ignores_grouping:
             return " ".join(learner)
-        return " ".join([self.strategy, *_words(strategy), "+", *learner])
+        return " ".join([self.strategy, *_label_words(strategy), "+", *learner])
 
 
 def is_ranker(registry: Registry, name: str) -> bool:
@@ -195,7 +197,7 @@ def _build(builder: Builder, registry: Registry, strategy: str, learner: str) ->
 def _build_ranking(
     builder: Builder, registry: Components, strategy: str, ranker: str
 ) -> RankingParts:
-    """Of the features, only whether side tables may be used matters."""
+    """Build a ranking candidate's components. Of `Features`, it reads only `side`."""
     grouping = builder.build(registry.find(Strategy, strategy))
     model = builder.build(registry.find(Ranker, ranker))
     lists, features = builder.build(Lists), Features(side=builder.value(Features, "side"))
@@ -204,7 +206,7 @@ def _build_ranking(
     return RankingParts(grouping, model, lists, features)
 
 
-def _words(owner: Parameters) -> list[str]:
+def _label_words(owner: Parameters) -> list[str]:
     """The parameters worth naming: a strategy's numbers, and whatever is not the default."""
     words = []
     for name, field in type(owner).model_fields.items():
@@ -218,5 +220,7 @@ def _words(owner: Parameters) -> list[str]:
                 words.append(name if value else f"no-{name}")
             else:
                 words.append(text if isinstance(value, str | Component) else f"{name}={text}")
-        words += [word for part in values if isinstance(part, Component) for word in _words(part)]
+        words += [
+            word for part in values if isinstance(part, Component) for word in _label_words(part)
+        ]
     return words

@@ -9,7 +9,10 @@ LIMIT_VARIABLE = "LTLAB_MEMORY_GB"
 
 
 def require_memory(needed: float, what: str) -> None:
-    """The limit is the machine's size, not what is free now, so that results repeat."""
+    """Refuse work that needs too many bytes.
+
+    The limit follows the machine's size and not what is free now, so that results repeat.
+    """
     if needed and needed > (limit := _limit()):
         raise LtlabError(
             f"{what} needs about {needed / 1e9:.3g} GB for one fold, and the limit is "

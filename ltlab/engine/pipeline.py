@@ -26,7 +26,7 @@ class Predictions:
 
 @dataclass(frozen=True)
 class FoldSummary(Stateful):
-    """What a saved model keeps of its fold, under the same names. It has no row of ratings."""
+    """What a saved model keeps of its fold: counts and biases, but no rating."""
 
     scale: tuple[float, float]
     features: Features
@@ -73,7 +73,7 @@ class Pipeline(Stateful):
         return {"fold": fold, "grouping": self.grouping, "model": model}
 
     def predict(self, pairs: Pairs) -> Predictions:
-        return _complete(self.fold, pairs, self.answers(pairs))
+        return _filled_and_clipped(self.fold, pairs, self.answers(pairs))
 
     def answers(self, pairs: Pairs) -> Floats:
         """The model's own values: unclipped, and NaN where it has none."""
@@ -95,26 +95,26 @@ class Pipeline(Stateful):
 
 
 def fit_predict(fold: Fold, grouping: Grouping, learner: Learner, pairs: Pairs) -> Predictions:
-    """What a `Pipeline` would predict, without the work that these pairs do not need."""
+    """Predict as a `Pipeline` would, fitting only the groups that these pairs need."""
     if not learner.independent:
         return Pipeline.fit_groups(fold, grouping, learner).predict(pairs)
 
     # An item that stands alone has the same model under every strategy.
     asked = hash((pairs.users.tobytes(), pairs.items.tobytes(), _bytes_or_none(pairs.times)))
-    known, remembered = fold.for_component(fit_predict).cached(
+    known, earlier_answers = fold.for_component(fit_predict).cached(
         (learner, asked), lambda: (np.zeros(len(pairs), bool), np.empty(len(pairs)))
     )
     alone = grouping.alone[pairs.items]
-    recalled = alone & known
-    answers = np.where(recalled, remembered, np.nan)
+    reused = alone & known
+    answers = np.where(reused, earlier_answers, np.nan)
     groups = grouping.serving[pairs.items]
-    wanted = ~recalled & (groups != NO_GROUP)
+    wanted = ~reused & (groups != NO_GROUP)
     if wanted.any():
         needed = grouping.only(np.unique(groups[wanted]))
         answers[wanted] = Pipeline.fit_groups(fold, needed, learner).answers(pairs[wanted])
-    remembered[alone] = answers[alone]
+    earlier_answers[alone] = answers[alone]
     known[alone] = True
-    return _complete(fold, pairs, answers)
+    return _filled_and_clipped(fold, pairs, answers)
 
 
 def group_items(fold: Fold, strategy: Strategy) -> Grouping:
@@ -127,7 +127,7 @@ def group_items(fold: Fold, strategy: Strategy) -> Grouping:
     def compute() -> Grouping:
         require_memory(strategy.memory(plain), f"Strategy {strategy.name!r}")
         grouping = strategy.group(plain)
-        if fault := _fault_in(grouping, fold.n_items):
+        if fault := _why_invalid(grouping, fold.n_items):
             raise LtlabError(f"Strategy {strategy.name!r} returned an invalid grouping: {fault}.")
         return replace(_tidied(grouping, fold), strategy=strategy)
 
@@ -147,7 +147,7 @@ def _bytes_or_none(array: Floats | None) -> bytes | None:
     return None if array is None else array.tobytes()
 
 
-def _fault_in(grouping: Grouping, n_items: int) -> str | None:
+def _why_invalid(grouping: Grouping, n_items: int) -> str | None:
     if not isinstance(grouping, Grouping):
         return f"it is a {type(grouping).__name__}, not a Grouping"
     if not sparse.issparse(grouping.members) or grouping.members.shape[1] != n_items:
@@ -166,6 +166,7 @@ def _fault_in(grouping: Grouping, n_items: int) -> str | None:
 
 
 def _tidied(grouping: Grouping, fold: Fold) -> Grouping:
+    """Drop unrated members and then empty groups, and put each group's members in order."""
     members = sparse.csr_array(grouping.members, dtype=bool, copy=True)
     members.data &= (fold.popularity > 0)[members.indices]
     members.eliminate_zeros()
@@ -178,7 +179,7 @@ def _tidied(grouping: Grouping, fold: Fold) -> Grouping:
     return tidy
 
 
-def _complete(fold: Fold, pairs: Pairs, answers: Floats) -> Predictions:
+def _filled_and_clipped(fold: Fold, pairs: Pairs, answers: Floats) -> Predictions:
     missing = ~np.isfinite(answers)
     if missing.any():
         answers[missing] = fold.biases.predict(pairs[missing])

@@ -26,7 +26,7 @@ def split_names(value: Any) -> Any:
 
 
 def _dotted(table: Any) -> Any:
-    """TOML reads `ct.alpha = 30` as a table within a table."""
+    """Flatten to keys such as `ct.alpha`, which TOML reads as a table within a table."""
     if not isinstance(table, Mapping):
         return table
     flat: dict[str, Any] = {}
@@ -72,7 +72,7 @@ class StudyConfig(Scoring, DataOptions):
         return self.sampler == "grid" or (self.sampler is None and bool(self.grid))
 
     def storable(self) -> "StudyConfig":
-        """As JSON values. Tables that were given in memory have no name to keep."""
+        """A copy with JSON values only, without passwords. A table given in memory becomes None."""
         values = {name: value for name, value in vars(self).items() if name not in PATHS}
         paths = {name: getattr(self, name) for name in PATHS}
         named = {
@@ -92,6 +92,7 @@ def configure(file: str | Path | None, overrides: Mapping[str, Any]) -> StudyCon
 
 
 def merged(values: dict[str, Any], given: dict[str, Any]) -> StudyConfig:
+    """Override a study file's `values` with those that the caller has `given`, and check them."""
     earlier, later = (_parameter_tables(source) for source in (values, given))
     # A parameter that the caller fixes or searches leaves the file's other table too.
     named = later["set"].keys() | later["search"].keys()
@@ -122,6 +123,6 @@ def read_study_file(file: Path) -> dict[str, Any]:
 
 
 def beside(file: Path, values: dict[str, Any]) -> dict[str, Any]:
-    """With the paths that exist beside the study file taken from there."""
+    """Resolve the paths of data that exist beside the study `file`. Other values stay."""
     paths = {key: file.parent / values[key] for key in PATHS if isinstance(values.get(key), str)}
     return values | {key: str(path) for key, path in paths.items() if path.exists()}

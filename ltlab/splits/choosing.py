@@ -17,7 +17,7 @@ MOST_DRIFT = 2
 """Tied times may make a share this many times larger or smaller than was asked for."""
 
 
-class _Uncuttable(Exception):
+class _UnusableTimes(Exception):
     """Why the rows cannot be cut by time."""
 
 
@@ -50,17 +50,18 @@ def choose_protocol(
     )
     if not searching:
         return replace(at_random, folds=0)
-    if scoring.split == "last":
-        return _by_user(at_random, data, scoring.folds or 1, scoring.holdout or LAST_SHARE)
     windowed = scoring.split == "time" or (searches_by_time and not is_interleaved(data))
-    if scoring.split == "kfold" or not (windowed or at_random.holdout == "random"):
-        return at_random
     try:
-        return _by_time(at_random, event_times(data), (scoring.folds or WINDOWS) if windowed else 0)
-    except _Uncuttable as cause:
-        if scoring.split == "time":
+        if scoring.split == "last":
+            return _by_user(at_random, data, scoring.folds or 1, scoring.holdout or LAST_SHARE)
+        if scoring.split == "kfold" or not (windowed or at_random.holdout == "random"):
+            return at_random
+        return _by_time(at_random, data, (scoring.folds or WINDOWS) if windowed else 0)
+    except _UnusableTimes as cause:
+        if scoring.split:
             raise LtlabError(
-                f"--split time is not possible, as {cause}. --split kfold splits at random."
+                f"--split {scoring.split} is not possible, as {cause}. "
+                "--split kfold splits at random."
             ) from None
         return replace(at_random, why_random=None if data.times is None else str(cause))
 
@@ -76,41 +77,37 @@ def is_interleaved(data: Ratings) -> bool:
 
 
 def _by_user(protocol: Protocol, data: Ratings, steps: int, share: float) -> Protocol:
-    try:
-        _sorted(event_times(data))
-    except _Uncuttable as cause:
-        raise LtlabError(
-            f"--split last is not possible, as {cause}. --split kfold splits at random."
-        ) from None
+    """Test each user's latest `share` of rows, `steps` times over."""
+    _usable_times(data)
     if protocol.holdout == "random":
         protocol = replace(protocol, holdout="last")
     return replace(protocol, folds=0, steps=steps, last_share=share, counts_all_rows=False)
 
 
-def _sorted(times: Floats | None) -> Floats:
-    if times is None:
-        raise _Uncuttable("the data has no time column")
+def _usable_times(data: Ratings) -> Floats:
+    if (times := event_times(data)) is None:
+        raise _UnusableTimes("the data has no time column")
     if missing := int(np.isnan(times).sum()):
-        raise _Uncuttable(f"{missing:,} of the {len(times):,} rows have no time")
-    times = np.sort(times)
-    if times[0] == times[-1]:
-        raise _Uncuttable("every row has the same time")
+        raise _UnusableTimes(f"{missing:,} of the {len(times):,} rows have no time")
+    if times.min() == times.max():
+        raise _UnusableTimes("every row has the same time")
     return times
 
 
-def _by_time(protocol: Protocol, times: Floats | None, windows: int) -> Protocol:
-    times = _sorted(times)
+def _by_time(protocol: Protocol, data: Ratings, windows: int) -> Protocol:
+    """Hold out the latest rows and, if `windows` is not 0, search on rolling windows."""
+    times = np.sort(_usable_times(data))
     if protocol.holdout == "random":
-        (start,) = _starts(times, protocol.holdout_share, 1)
+        (start,) = _cut_times(times, protocol.holdout_share, 1)
         earlier = int(np.searchsorted(times, start))
         share, times = 1 - earlier / len(times), times[:earlier]
         protocol = replace(protocol, holdout="time", holdout_share=share, holdout_from=start)
     if windows:
-        protocol = replace(protocol, folds=0, windows=_starts(times, WINDOWED_SHARE, windows))
+        protocol = replace(protocol, folds=0, windows=_cut_times(times, WINDOWED_SHARE, windows))
     return replace(protocol, counts_all_rows=False)
 
 
-def _starts(times: Floats, share: float, parts: int) -> tuple[float, ...]:
+def _cut_times(times: Floats, share: float, parts: int) -> tuple[float, ...]:
     """The times that cut the latest `share` of the sorted `times` into equal parts."""
     wanted = np.round(len(times) * (1 - share * np.arange(parts, 0, -1) / parts)).astype(int)
     wanted = wanted.clip(max=len(times) - 1)
@@ -120,7 +117,7 @@ def _starts(times: Floats, share: float, parts: int) -> tuple[float, ...]:
     shares, asked = np.diff(cuts, append=len(times)) / len(times), share / parts
     for got in shares:
         if not (asked / MOST_DRIFT <= got <= asked * MOST_DRIFT and cuts[0]):
-            raise _Uncuttable(
+            raise _UnusableTimes(
                 f"so many rows share a time that a part meant to hold {asked:.0%} of them would "
                 f"hold {got:.0%}"
             )

@@ -1,4 +1,4 @@
-"""Each user's latest rows."""
+"""The test rows of `--split last`."""
 
 import numpy as np
 

@@ -37,7 +37,7 @@ class Training:
 
     @staticmethod
     def on_all(data: Ratings, seed: int, growth: float) -> "Training":
-        """For the model that is handed over. A holdout's model is trained in just the same way."""
+        """Train on all the data, for the model that is handed over, just as for the holdout."""
         rows = open_to_newcomers(data)
         return Training(uuid4().hex, final_seed(seed), growth, lambda: rows, Cache())
 
@@ -45,11 +45,21 @@ class Training:
     def train(self) -> Ratings:
         return self.read_train()
 
-    @cached_property
+    @property
     def catalogues(self) -> tuple[Catalogue, Catalogue]:
         """The ids behind the fold's user codes and item codes."""
+        return self._summary[:2]
+
+    @property
+    def item_counts(self) -> Ints:
+        """Each item's number of training rows, by the fold's codes."""
+        return self._summary[2]
+
+    @cached_property
+    def _summary(self) -> tuple[Catalogue, Catalogue, Ints]:
+        """What is kept of the rows, since making a window's means merging its repeats again."""
         train = self.train
-        return train.user_catalogue, train.item_catalogue
+        return train.user_catalogue, train.item_catalogue, train.item_counts
 
     def fold(self, registry: Components) -> Fold:
         """The training rows as components see them."""
@@ -72,7 +82,7 @@ class Split(Training):
 
     @cached_property
     def popularity(self) -> Popularity:
-        """By the test catalogue's codes."""
+        """The counts that the results are broken down by, in the test catalogue's codes."""
         return self.read_popularity().over(self.test.item_catalogue)
 
     @property
@@ -87,7 +97,7 @@ class Split(Training):
         return self.cache.get((self.key, "pairs"), make)
 
     def by_test_codes(self, by_item: np.ndarray) -> np.ndarray:
-        """A value for each of the fold's items, as one for each item of the test catalogue."""
+        """Reorder an array over the fold's items to follow the test catalogue's codes."""
         return by_item[self._item_codes]
 
     @cached_property
@@ -96,11 +106,12 @@ class Split(Training):
 
 
 def final_seed(seed: int) -> int:
+    """The seed of the holdout's model, and of the model that is handed over."""
     return derive_seed(seed, "all")
 
 
 def open_to_newcomers(data: Ratings) -> Ratings:
-    """With codes for the ids that only a side table knows, and one for all unknown ids."""
+    """Add codes for the ids that only a side table knows, and a last one for all unknown ids."""
 
     def widened(catalogue: Catalogue) -> Catalogue:
         ids, table = catalogue.ids, catalogue.table

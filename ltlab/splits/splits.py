@@ -20,7 +20,6 @@ from ltlab.splits.choosing import is_interleaved
 from ltlab.splits.last import latest_of_each_user
 from ltlab.splits.popularity import Popularity
 from ltlab.splits.split import Split, final_seed, open_to_newcomers
-from ltlab.splits.subsets import compact, take
 
 
 class Splits:
@@ -52,19 +51,19 @@ class Splits:
     @cached_property
     def holdout(self) -> Split | None:
         if self.protocol.holdout == "time":
-            test = self._later(self.protocol.holdout_from, inf)
+            test = self._test_period(self.protocol.holdout_from, inf)
         else:
-            test = take(self.data, self._held)
+            test = self.data.take(np.flatnonzero(self._is_held_out))
         if not len(test):
             return None
         return self._split(
             "holdout",
             0,
-            lambda: open_to_newcomers(compact(self.searched)),
-            test if self.protocol.holdout == "given" else replace(test, times=None),
-            lambda: self.popularity,
-            final_seed(self.protocol.seed),
-            len(self.searched) / self.fold_ratings if self.search else 1.0,
+            train=lambda: open_to_newcomers(self.searched.without_unused_ids()),
+            test=test if self.protocol.holdout == "given" else replace(test, times=None),
+            popularity=lambda: self.popularity,
+            seed=final_seed(self.protocol.seed),
+            growth=len(self.searched) / self.fold_ratings if self.search else 1.0,
         )
 
     @cached_property
@@ -72,22 +71,27 @@ class Splits:
         """The rows outside the holdout."""
         if self.protocol.holdout == "time":
             return before(self.data, self.protocol.holdout_from)
-        return take(self.data, ~self._held) if self.protocol.holdout else self.data
+        return (
+            self.data.take(np.flatnonzero(~self._is_held_out))
+            if self.protocol.holdout
+            else self.data
+        )
 
     @cached_property
     def popularity(self) -> Popularity:
         """The counts for the folds and for the holdout. A window counts its own training rows."""
-        return self._counted(self.searched)
+        return self._popularity_of(self.searched)
 
     @cached_property
     def fold_ratings(self) -> float:
         """The mean number of training rows in the search's splits."""
         if self.protocol.windows or self.protocol.steps:
-            return float(np.mean([len(split.train) for split in self.search]))
+            return float(np.mean([split.item_counts.sum() for split in self.search]))
         return len(self.searched) - len(self.searched) / self.protocol.folds
 
     @cached_property
     def profile(self) -> Profile:
+        """The first split's training rows in brief, by which search ranges are scaled."""
         train = self.search[0].train
         counts, days = train.item_counts, 0.0
         if not self.protocol.folds and train.times is not None:
@@ -102,8 +106,8 @@ class Splits:
         return self.protocol.holdout == "time" or bool(self.protocol.windows or self.protocol.steps)
 
     @cached_property
-    def _held(self) -> Bools:
-        """By a hash of each row's own ids, so that new rows move no old one."""
+    def _is_held_out(self) -> Bools:
+        """The holdout's rows. A random one hashes each row's ids, so new rows move no old one."""
         if self.data.given_test is not None:
             return self.data.given_test
         if self.protocol.holdout == "last":
@@ -121,13 +125,13 @@ class Splits:
             )
         if not folds:
             return
-        dealt = stratified_folds(rows.items, rows.pair_hashes(self.protocol.seed), folds)
+        fold_of_row = stratified_folds(rows.items, rows.pair_hashes(self.protocol.seed), folds)
 
         def training(number: int) -> Ratings:
-            return take(rows, dealt != number)
+            return rows.take(np.flatnonzero(fold_of_row != number))
 
         for number in range(folds):
-            test = take(replace(rows, times=None), dealt == number)
+            test = replace(rows, times=None).take(np.flatnonzero(fold_of_row == number))
             train = partial(training, number)
             yield self._split(f"fold {number}", number, train, test, lambda: self.popularity)
 
@@ -138,17 +142,20 @@ class Splits:
             yield self._window(number, start, end)
 
     def _window(self, number: int, start: float, end: float) -> Split:
-        split: Split = self._split(
+        def popularity() -> Popularity:
+            return Popularity.of(split.catalogues[1], split.item_counts, self.protocol.tail)
+
+        split = self._split(
             f"window {number}",
             number,
-            lambda: open_to_newcomers(before(self.data, start)),
-            replace(self._later(start, end), times=None),
-            once(lambda: self._counted(split.train)),
+            train=lambda: open_to_newcomers(before(self.data, start)),
+            test=replace(self._test_period(start, end), times=None),
+            popularity=once(popularity),
         )
         return split
 
     def _steps(self) -> Iterator[Split]:
-        """From the latest back."""
+        """The splits of `--split last`, from the latest back."""
         rows = self.searched
         for number in reversed(range(self.protocol.steps)):
             latest = latest_of_each_user(rows, self.protocol.last_share, self.protocol.seed)
@@ -157,19 +164,20 @@ class Splits:
                     f"No user of {self._source} has rows enough for --split last. "
                     "Use fewer --folds, or --split kfold."
                 )
-            rows, test = take(rows, ~latest), replace(take(rows, latest), times=None)
+            test = replace(rows, times=None).take(np.flatnonzero(latest))
+            rows = rows.take(np.flatnonzero(~latest))
             yield self._step(number, rows, test)
 
     def _step(self, number: int, train: Ratings, test: Ratings) -> Split:
         return self._split(
             f"step {number}",
             number,
-            lambda: open_to_newcomers(compact(train)),
-            test,
-            once(lambda: self._counted(train)),
+            train=lambda: open_to_newcomers(train.without_unused_ids()),
+            test=test,
+            popularity=once(lambda: self._popularity_of(train)),
         )
 
-    def _later(self, start: float, end: float) -> Ratings:
+    def _test_period(self, start: float, end: float) -> Ratings:
         if not len(rows := between(self.data, start, end)):
             raise LtlabError(
                 f"Split by time, {self._source} has nothing to test on: no later row is of a user "
@@ -192,7 +200,7 @@ class Splits:
         seed = derive_seed(self.protocol.seed, number) if seed is None else seed
         return Split(key, seed, growth, train, self.cache, name, number, test, popularity)
 
-    def _counted(self, rows: Ratings) -> Popularity:
+    def _popularity_of(self, rows: Ratings) -> Popularity:
         rows = self.data if self.protocol.counts_all_rows else rows
         return Popularity.of(rows.item_catalogue, rows.item_counts, self.protocol.tail)
 

@@ -1,9 +1,9 @@
 """Every installed component keeps its contract."""
 
+import numpy as np
 import pytest
 
 from ltlab.plugin import ItemSpace, Learner, Ranker, Registry, Strategy
-from ltlab.splits.subsets import take
 from ltlab.testing import LearnerContract, RankerContract, SpaceContract, StrategyContract
 
 CONTRACTS = {
@@ -28,7 +28,7 @@ def test_every_built_in_plugin_loads(registry):
 def test_the_contract_catches_a_leak_in_the_splits(monkeypatch):
     def leaking(data, rows):
         """Training rows are the larger part, and get the test rows too."""
-        return take(data, rows | (rows.mean() > 0.5))
+        return data.take(np.flatnonzero(rows | (rows.mean() > 0.5)))
 
     monkeypatch.setattr("ltlab.splits.splits.take", leaking)
     with pytest.raises(AssertionError, match="depend on held-out ratings"):

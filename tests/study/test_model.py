@@ -12,7 +12,6 @@ from numpy.testing import assert_allclose
 import ltlab
 from ltlab.model import Predictor, parts
 from ltlab.splits import Splits
-from ltlab.splits.subsets import compact
 from ltlab.tracking.databases import sqlite_url
 
 PAIRS = pd.DataFrame({"user": ["u1", "u2", "007", "u1"], "item": ["i5", "i9", "i5", "NA"]})
@@ -155,7 +154,7 @@ def test_deleting_a_study_clears_the_pickles_of_release_0_1(quick_study, monkeyp
 def test_the_holdout_scores_the_model_that_its_training_rows_would_give(finished_study, registry):
     record, shipped = finished_study.record, finished_study.model().parts.recipe
     holdout = Splits(record.data(), record.setup.protocol).holdout
-    train, test = compact(holdout.train), holdout.test
+    train, test = holdout.train.without_unused_ids(), holdout.test
     recipe = replace(shipped, growth=len(train) / record.setup.fold_ratings)
     users, items = test.user_catalogue.ids[test.users], test.item_catalogue.ids[test.items]
     found = Predictor.of(train, recipe, registry).predict(

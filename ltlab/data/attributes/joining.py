@@ -1,4 +1,4 @@
-"""Side tables beside the ratings: the column that joins them, and the columns that are used."""
+"""Joining side tables to the ratings: the key column, and the columns that are used."""
 
 from dataclasses import replace
 
@@ -9,11 +9,11 @@ from ltlab.data import published
 from ltlab.data.attributes.leaks import computed_columns
 from ltlab.data.attributes.types import attribute_names, attribute_table, is_chosen
 from ltlab.data.catalogue import Catalogue
-from ltlab.data.cells.ids import is_nobody, is_rounded, respelt
+from ltlab.data.cells.ids import is_null_id, is_rounded, other_spellings
 from ltlab.data.cells.texts import distinct_texts
 from ltlab.data.columns.flag import position_of
 from ltlab.data.columns.header import IDS, Wanted
-from ltlab.data.columns.names import ID_WORDS, is_name, named_as, simplified, words
+from ltlab.data.columns.names import ID_WORDS, is_name, named_as, role_entries, simplified, words
 from ltlab.data.formats.files import File, plain_name
 from ltlab.data.formats.reading import Readable, read_table
 from ltlab.data.ratings import Ratings
@@ -21,29 +21,36 @@ from ltlab.data.table import Table
 from ltlab.errors import LtlabError, unknown
 from ltlab.settings.data import DataOptions
 
-NO_IDS = ("total", "totals", "sum", "```")
+FOOTER_IDS = ("total", "totals", "sum", "```")
 
 
-def with_sides(
+def with_attributes(
     data: Ratings, stated: dict[str, Readable], found: dict[str, File], options: DataOptions
 ) -> Ratings:
-    """The data with its tables. One that was only `found` beside it may describe nothing."""
+    """Read each role's side table into the data's catalogues.
+
+    A `stated` table must describe some of the ids. One that was only `found` beside the ratings
+    is skipped if it does not.
+    """
     catalogues = {"user": data.user_catalogue, "item": data.item_catalogue}
-    entries = Wanted(columns=options.attributes).stated
+    entries = role_entries(options.attributes)
     keys = {role: name for role, name in entries if role in IDS}
     chosen = [name for role, name in entries if name and role not in IDS]
-    origin, notes, offered = dict(data.origin), list(data.origin.get("notes", [])), ["none"]
+    origin, notes = dict(data.origin), list(data.origin.get("notes", []))
+    offered = ["none"]  # All that --attributes may name.
     for role, catalogue in catalogues.items():
         frame = catalogue.table
         if (source := stated.get(role, found.get(role))) is not None:
             table, is_published = _open(source, role, options.encoding)
             try:
-                key = _key(table, role, catalogue.ids, origin.get("columns", {}), keys.get(role))
+                key = _key_column(
+                    table, role, catalogue.ids, origin.get("columns", {}), keys.get(role)
+                )
             except LtlabError:
                 if role in stated:
                     raise
                 continue
-            table, ids = _described(table, key, catalogue.ids)
+            table, ids = _rows_with_ids(table, key, catalogue.ids)
             names = attribute_names(table, key, role)
             offered += [table.label(at) for at in names]
             frame, remarks = attribute_table(table, names, ids, role, chosen, options, is_published)
@@ -58,7 +65,7 @@ def with_sides(
                     frame = frame.drop(columns=leaks)
             origin[f"{role}s"], origin[f"{role}s_key"] = name, table.label(key)
             origin[f"{role}s_described"] = Catalogue(catalogue.ids, frame).described
-        elif frame is not None:
+        elif frame is not None:  # Data that was loaded with a table.
             offered += list(frame)
             frame = frame[[name for name in frame if is_chosen(name, chosen)]]
         if frame is not None:
@@ -90,7 +97,7 @@ def _open(source: Readable, role: str, encoding: str | None) -> tuple[Table, boo
     return table, published.is_published(table.header or [])
 
 
-def _key(
+def _key_column(
     table: Table, role: str, rated: pd.Index, columns: dict[str, str], stated: str | None
 ) -> int:
     """The position of the column that holds the ids of the ratings.
@@ -114,7 +121,7 @@ def _key(
     best = max(matches, key=matches.__getitem__)
     if not matches[best]:
         own = pd.Index(distinct_texts(table.column(likely[0]))[1])
-        if twice := respelt(own, rated):
+        if twice := other_spellings(own, rated):
             raise LtlabError(
                 f"{table.name} describes no {role}, as the ratings spell its ids in another way: "
                 f"{twice[0]}. Ids are text, so write them in one way in both files."
@@ -147,12 +154,12 @@ def _likely_keys(header: list[str], role: str, columns: dict[str, str]) -> list[
     return list(dict.fromkeys([*ids, *others, *usual]))
 
 
-def _described(table: Table, key: int, rated: pd.Index) -> tuple[Table, pd.Index]:
-    """The rows that describe something, and their ids: not units, totals or a second header."""
+def _rows_with_ids(table: Table, key: int, rated: pd.Index) -> tuple[Table, pd.Index]:
+    """Drop rows of units or totals and repeats of the header. Returns the rest, and their ids."""
     rows, texts = distinct_texts(table.column(key))
     ids = pd.Index(texts)
-    remarks = ids.str.lower().isin([*NO_IDS, table.label(key).lower()])
-    unusable = is_nobody(rows, ids) | is_rounded(ids) | remarks
+    remarks = ids.str.lower().isin([*FOOTER_IDS, table.label(key).lower()])
+    unusable = is_null_id(rows, ids) | is_rounded(ids) | remarks
     unusable[unusable] = rated.get_indexer(ids[unusable]) < 0
     kept = ~np.asarray(unusable)[rows]
     return table if kept.all() else table.only(kept), ids[rows[kept]]

@@ -1,4 +1,4 @@
-"""Attributes that are computed from the ratings, and so hold the ratings that are held out."""
+"""Finding attributes that are computed from the ratings, and so leak the held-out ones."""
 
 import re
 from functools import cache
@@ -42,7 +42,7 @@ def computed_columns(table: pd.DataFrame, data: Ratings, role: str) -> list[str]
             if not (is_opinion(texts) | texts.str.match(r"[#\d]")).mean() > 0.8:
                 return False
             column = texts.str.extract(r"^#?(\d+\.?\d*)\b")[0].astype(float).reindex(column.index)
-        return named or any(_follows(column.to_numpy(), one) for one in statistics())
+        return named or any(_matches(column.to_numpy(), one) for one in statistics())
 
     return list(filter(computed, table))
 
@@ -58,7 +58,7 @@ def _statistics(codes: Ints, values: Floats) -> list[Floats]:
     return [counts * 1.0, sums, *means, *reach, *(one / counts for one in reach)]
 
 
-def _follows(column: Floats, statistic: Floats) -> bool:
+def _matches(column: Floats, statistic: Floats) -> bool:
     """Whether the column is the statistic or, among many ids, puts them in the same order.
 
     Rounding makes ties, so the rank correlation is compared with the best that the ties allow.

@@ -15,7 +15,7 @@ from ltlab.data import published
 from ltlab.data.cells.numbers import parse_numbers
 from ltlab.data.cells.texts import distinct_texts, is_missing
 from ltlab.data.cells.times import DAY, likelier_order, looks_like_date, parse_dates
-from ltlab.data.columns.names import ID_WORDS, simplified, words
+from ltlab.data.columns.names import ID_WORDS, RECBOLE_TYPE, simplified, split_camel_case, words
 from ltlab.data.table import Column, Table
 from ltlab.errors import LtlabError
 from ltlab.settings.data import DataOptions
@@ -41,7 +41,7 @@ WITH_UNIT = r"^([$€£¥] ?)?[-+]?[\d., ]*\d( ?[%$€£¥]| [^\W\d]+)?$"
 def attribute_names(table: Table, key: int, role: str) -> dict[int, str]:
     """A distinct lower-case name for each attribute. Columns with no name are left out."""
     labels = {
-        at: re.sub(r":(token|float)(_seq)?$", "", "_".join(_split_words(label).lower().split()))
+        at: re.sub(RECBOLE_TYPE, "", "_".join(split_camel_case(label).lower().split()))
         for at, label in enumerate(table.header or [])
         if at != key and label.strip() not in ("", "index") and not label.startswith("Unnamed: ")
     }
@@ -55,10 +55,6 @@ def attribute_names(table: Table, key: int, role: str) -> dict[int, str]:
         twice = next(name for name in labels.values() if list(labels.values()).count(name) > 1)
         raise LtlabError(f"{table.name} has several columns {twice!r}.")
     return labels
-
-
-def _split_words(label: str) -> str:
-    return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", label)
 
 
 def is_chosen(name: str, chosen: Sequence[str]) -> bool:
@@ -79,10 +75,10 @@ def attribute_table(
     named = [
         at for at in names if is_chosen(names[at], chosen) or is_chosen(table.label(at), chosen)
     ]
+    # A title gives the year, and a published table's flags give the genres.
+    needed = [at for at in names if at in named or names[at] == "title" or is_published]
     columns, notes = {}, []
-    for at in (
-        names if is_published else [at for at in names if at in named or names[at] == "title"]
-    ):
+    for at in needed:
         columns[names[at]], odd = _typed(column := table.column(at), names[at], options.dates)
         if odd.any():
             notes.append(
@@ -108,7 +104,7 @@ def attribute_table(
 
 
 def _typed(column: Column, name: str, dates: str | None) -> tuple[pd.Series, Bools]:
-    """Numbers, dates as years, labels or free text; and the rows whose cell did not fit."""
+    """Parse a column as numbers, years, labels or free text, and mark the cells that do not fit."""
     rows, texts = distinct_texts(column)
     texts = texts.str.replace("\xa0", " ")
     missing, no_rows = is_missing(texts), np.zeros(len(rows), dtype=bool)

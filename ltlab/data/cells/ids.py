@@ -1,4 +1,4 @@
-"""Columns of users and items as codes, and the ids that stand for nobody."""
+"""Numbering a column of ids, and finding those that are null, rounded or spelt in two ways."""
 
 import numpy as np
 import pandas as pd
@@ -8,13 +8,15 @@ from ltlab.data.cells.texts import distinct_texts
 from ltlab.data.table import Column
 from ltlab.errors import LtlabError
 
-NO_ID = (
+NULL_IDS = (
     *("", "-", "?", "NULL", "\\N", "NaN", "N/A", "n/a", "<NA>", "#N/A", "#REF!", "#VALUE!"),
     *("(null)", "<null>", "[NULL]", "(blank)", "(not set)", "undefined", "[deleted]"),
 )
-RULES = [f"{a}{'-' * length}{b}" for a in ("", ":") for b in ("", ":") for length in range(2, 40)]
+TABLE_RULES = [
+    f"{a}{'-' * length}{b}" for a in ("", ":") for b in ("", ":") for length in range(2, 40)
+]
 """The lines below the header of a printed table."""
-MAYBE_NO_ID = ("na", "null", "none", "nan", "nil", "unknown", "guest", "anonymous")
+NULL_WORDS = ("na", "null", "none", "nan", "nil", "unknown", "guest", "anonymous")
 """These may also be somebody's name, or a title."""
 ROUNDED = r"^\d(?:[.,]\d+)?E\+\d\d$"
 
@@ -39,23 +41,23 @@ def is_rounded(ids: pd.Index) -> Bools:
     return rounded
 
 
-def is_nobody(codes: Ints, ids: pd.Index) -> Bools:
+def is_null_id(codes: Ints, ids: pd.Index) -> Bools:
     """The ids that are ways to write "no value".
 
     A word such as `null` is one if no other id is a word or if, but for the initials `NA`, it has
     the most rows.
     """
-    nobody = ids.isin([*NO_ID, *RULES])
-    if len(doubtful := np.flatnonzero(ids.str.lower().isin(MAYBE_NO_ID) & ~nobody)):
-        counts = np.bincount(codes, minlength=len(ids)) * ~nobody
-        only_word = (ids.str.fullmatch(r"[^0-9@]+") & ~nobody).sum() == 1
+    is_null = ids.isin([*NULL_IDS, *TABLE_RULES])
+    if len(doubtful := np.flatnonzero(ids.str.lower().isin(NULL_WORDS) & ~is_null)):
+        counts = np.bincount(codes, minlength=len(ids)) * ~is_null
+        only_word = (ids.str.fullmatch(r"[^0-9@]+") & ~is_null).sum() == 1
         for at in doubtful:
             busiest = counts[at] > np.delete(counts, at).max(initial=0)
-            nobody[at] = only_word or (busiest and ids[at].lower() != "na")
-    return nobody
+            is_null[at] = only_word or (busiest and ids[at].lower() != "na")
+    return is_null
 
 
-def respelt(ids: pd.Index, known: pd.Index) -> list[str]:
+def other_spellings(ids: pd.Index, known: pd.Index) -> list[str]:
     """The `ids` that `known` has in another spelling, each as "'7.0' and '7'"."""
 
     def plain(own: pd.Index) -> pd.Series:
@@ -75,7 +77,7 @@ def refuse_two_spellings(column: Column, ids: pd.Index) -> None:
     odd = np.array(ids.str.endswith(".0"), dtype=bool)
     if "@" in ids[len(ids) // 2]:
         odd |= ids != ids.str.lower()
-    if odd.any() and len(twice := respelt(ids[odd], ids[~odd])) >= max(3, 0.01 * len(ids)):
+    if odd.any() and len(twice := other_spellings(ids[odd], ids[~odd])) >= max(3, 0.01 * len(ids)):
         raise LtlabError(
             f"{column.table.name}: {len(twice):,} ids in {column.label} have two spellings, such "
             f"as {twice[0]}. Write each in one way or, if they are different ids, add --ids exact."

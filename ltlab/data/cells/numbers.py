@@ -1,4 +1,4 @@
-"""Columns as texts and as numbers. Each distinct spelling is worked out once, not once per row."""
+"""Parsing ratings, amounts and other numbers, in their usual spellings."""
 
 import contextlib
 from collections.abc import Sequence
@@ -34,7 +34,7 @@ def plain_numbers(column: Column) -> Floats | None:
 
 
 def read_ratings(column: Column, gaps: Sequence[str] = ()) -> Floats:
-    """NaN where a cell is empty, or is a word among `gaps`."""
+    """Parse a column of ratings. A cell that is empty, or is a word among `gaps`, gives NaN."""
     if (numbers := plain_numbers(column)) is not None:
         return numbers
     rows, texts = distinct_texts(column)
@@ -56,15 +56,13 @@ def _parse_opinions(texts: pd.Series) -> Floats:
     if texts.str.fullmatch("[★☆⭐*½\ufe0f]+").all():
         return (texts.str.count("[★⭐*]") + texts.str.count("½") / 2).to_numpy(dtype=float)
     parts = texts.str.extract(r"^([\d.,]+) ?(/ ?\d+|(?:out )?of \d+|(?=star))(?: ?stars?)?$")
-    return (
-        parse_numbers(parts[0].fillna(""))
-        if parts[1].nunique() == 1
-        else np.full(len(texts), np.nan)
-    )
+    if parts[1].nunique() == 1:
+        return parse_numbers(parts[0].fillna(""))
+    return np.full(len(texts), np.nan)
 
 
 def read_amounts(column: Column) -> Floats:
-    """NaN where a cell is empty. 1.200 beside 3 is 1200, and (3) and 3- are returns."""
+    """Parse a log's amounts. Empty is NaN, 1.200 beside 3 is 1200, and (3) and 3- are negative."""
     if not is_text(column.values.type) and (numbers := plain_numbers(column)) is not None:
         return numbers
     rows, texts = distinct_texts(column)
@@ -72,11 +70,8 @@ def read_amounts(column: Column) -> Floats:
     texts = texts.str.replace(r"^(\d.*)-$", r"-\1", regex=True)
     marked = texts.str.contains(r"\d[.,]")
     grouped = texts[marked].str.fullmatch(r"-?[1-9]\d{0,2}([.,]\d{3})+").all()
-    if (
-        grouped
-        and not pa.types.is_floating(column.values.type)
-        and texts.str.fullmatch(r"-?\d+").any()
-    ):
+    beside_whole = texts.str.fullmatch(r"-?\d+").any()
+    if grouped and beside_whole and not pa.types.is_floating(column.values.type):
         texts = texts.str.replace(r"[.,]", "", regex=True)
     numbers = parse_numbers(texts)
     column.refuse((np.isnan(numbers) & ~is_missing(texts))[rows], "is not a number.")

@@ -63,7 +63,7 @@ def read_times(column: Column, order: str | None, unit: str | None = None) -> tu
 
 
 def _unit_of(numbers: Floats) -> str:
-    """The size of the numbers tells their unit. Small ones, such as a counter, count as seconds."""
+    """Tell the unit of numeric times by their size. Small ones, such as a counter, are seconds."""
     known = numbers[numbers > 0]
     if not len(known):
         return "calendar"
@@ -127,9 +127,8 @@ def parse_dates(column: Column, rows: Ints, texts: pd.Series, order: str | None)
     # From the fastest way to the most tolerant: ISO 8601, the first text's layout, any layout.
     for layout in ("ISO8601", None, "mixed"):
         left = dated & np.isnan(seconds)
-        if (
-            layout != "ISO8601" and left.any()
-        ):  # These would read the impossible 2024-13-01 as 13 January.
+        if layout != "ISO8601" and left.any():
+            # The other layouts would read the impossible 2024-13-01 as 13 January.
             left &= ~texts.str.match(r"\d{4}[./-](?:1[3-9]|[2-9]\d)").to_numpy(dtype=bool)
         if left.any():
             with warnings.catch_warnings(action="ignore"):
@@ -170,10 +169,8 @@ def _year_first(column: Column, rows: Ints, texts: pd.Series, order: str | None)
     if not year_last.any():
         return texts
     if order is None:
-        day_first, month_first = (
-            texts.str.match(DAY_FIRST).any(),
-            texts.str.match(MONTH_FIRST).any(),
-        )
+        day_first = texts.str.match(DAY_FIRST).any()
+        month_first = texts.str.match(MONTH_FIRST).any()
         if day_first == month_first or texts.str.match(MAYBE_YEAR_FIRST).any():
             column.refuse(
                 year_last[rows],

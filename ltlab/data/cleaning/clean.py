@@ -2,17 +2,16 @@
 
 from collections import Counter
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ltlab.arrays import Floats, Ints
-from ltlab.data.catalogue import Catalogue
-from ltlab.data.cleaning.merging import meets_minimums, merge_repeats, pair_keys, renumbered
+from ltlab.data.cleaning.merging import assemble, meets_minimums, merge_repeats, pair_keys
 from ltlab.data.cleaning.rows import Rows
-from ltlab.data.cleaning.scales import valued_rows
-from ltlab.data.events import Events
-from ltlab.data.ratings import Ratings
+from ltlab.data.cleaning.scales import rows_with_values
+from ltlab.data.ratings import Events, Ratings
 from ltlab.errors import LtlabError
 from ltlab.settings.data import DataOptions
 
@@ -21,22 +20,25 @@ CAUSES = ("empty_ratings", "zeros", "repeats", "also_in_test", "below_minimum")
 
 
 def clean(train: Rows, test: Rows | None, options: DataOptions) -> Ratings:
-    """The result's origin has one entry, `dropped`: the number of rows lost to each cause."""
+    """Make one row for each user and item, and count the rows that are lost to each cause."""
     files = [train] if test is None else [train, test]
-    events = _joined(files, options)
+    events = _concatenated(files, options)
     pairs = pair_keys(events.users, events.items, len(events.user_ids))
     dropped = Counter(dict.fromkeys(CAUSES, 0))
+
+    # Within each file, drop the rows that have no value and merge the repeats.
     usable, merged = [], []
-    for file, first in zip(files, (0, len(train.values)), strict=False):
-        own = valued_rows(file, options, dropped)
+    for file, offset in zip(files, (0, len(train.values)), strict=False):
+        own = rows_with_values(file, options, dropped)
         dropped.update(file.dropped)
-        usable.append(first + own if first else own)
-        merged.append(merge_repeats(usable[-1], pairs, events.values, events.times, events.repeats))
+        usable.append(offset + own if offset else own)
+        merged.append(merge_repeats(usable[-1], pairs, events))
         repeats = len(own) - len(merged[-1][0])
         if repeats and options.repeats == "error":
             raise _repeat_error(file, own, pairs[usable[-1]])
         dropped["repeats"] += repeats
 
+    # A pair that both files have stays in one of them.
     (rows, values), training = merged[0], usable[0]
     if test is not None:
         rows, values = _one_file_per_pair(merged, pairs, test_wins=train.explicit)
@@ -48,6 +50,7 @@ def clean(train: Rows, test: Rows | None, options: DataOptions) -> Ratings:
         raise LtlabError(f"Every rating of {train.name} is also in the test data, {test.name}.")
     if test is not None and not is_test.any():
         raise LtlabError(f"Every pair of {test.name} is also in the training data, {train.name}.")
+
     if max(events.minimums) > 1:
         enough = meets_minimums(events.users[rows], events.items[rows], ~is_test, events.minimums)
         dropped["below_minimum"] = int((~enough).sum())
@@ -58,32 +61,30 @@ def clean(train: Rows, test: Rows | None, options: DataOptions) -> Ratings:
                     f"No rating of {file.name} is left by --min-item-ratings "
                     f"{options.min_item_ratings} and --min-user-ratings {options.min_user_ratings}."
                 )
-    return replace(
+
+    data = replace(
         assemble(events, rows, values),
         given_test=None if test is None else is_test,
         scale=options.scale if train.explicit else None,
         explicit=train.explicit,
         events=events.take(training).if_needed(len(rows) - int(is_test.sum())),
-        origin={"dropped": dict(dropped)},
     )
+    facts = {"scale": list(data.value_range), "repeats": events.repeats, "dropped": dict(dropped)}
+    return replace(data, origin=_origin(train, test) | facts)
 
 
-def assemble(events: Events, rows: Ints, values: Floats) -> Ratings:
-    """The data set of the rows that stand for their pairs, with only the ids that they have."""
-    users, active = renumbered(events.users.take(rows), len(events.user_ids))
-    items, in_use = renumbered(events.items.take(rows), len(events.item_ids))
-    return Ratings(
-        users=users,
-        items=items,
-        values=values,
-        times=None if events.times is None else events.times[rows],
-        positions=renumbered(rows, len(events.values))[0],
-        user_catalogue=Catalogue(events.user_ids[active]),
-        item_catalogue=Catalogue(events.item_ids[in_use]),
-    )
+def _origin(train: Rows, test: Rows | None) -> dict[str, Any]:
+    origin: dict[str, Any] = {"source": train.name, "columns": train.columns}
+    if notes := [*train.notes, *(test.notes if test else ())]:
+        origin["notes"] = list(dict.fromkeys(notes))
+    if train.time_unit:
+        origin["time_unit"] = train.time_unit
+    if test is not None:
+        origin |= {"test": test.name, "test_columns": test.columns}
+    return origin
 
 
-def _joined(files: list[Rows], options: DataOptions) -> Events:
+def _concatenated(files: list[Rows], options: DataOptions) -> Events:
     train = files[0]
     users, user_ids = _shared_codes([(file.users, file.user_ids) for file in files])
     items, item_ids = _shared_codes([(file.items, file.item_ids) for file in files])
@@ -98,6 +99,7 @@ def _joined(files: list[Rows], options: DataOptions) -> Events:
 
 
 def _shared_codes(coded: list[tuple[Ints, pd.Index]]) -> tuple[Ints, pd.Index]:
+    """Number the ids of one or two files together, and join the files' codes."""
     if len(coded) == 1:
         return coded[0]
     ids = coded[0][1].union(coded[1][1], sort=True)

@@ -1,12 +1,12 @@
-"""The rows that are nobody's: with no usable user or item, or a header over again."""
+"""Dropping the rows that have no usable user or item, and repeats of the header."""
 
 import numpy as np
 
 from ltlab.arrays import Bools
-from ltlab.data.cells.ids import CodedIds, is_nobody, is_rounded
+from ltlab.data.cells.ids import CodedIds, is_null_id, is_rounded
 from ltlab.data.cleaning.guests import refuse_shared_id
-from ltlab.data.columns.header import IDS, Wanted
-from ltlab.data.columns.names import NOUNS
+from ltlab.data.columns.header import IDS
+from ltlab.data.columns.names import NOUNS, role_entries
 from ltlab.data.table import Table
 from ltlab.errors import LtlabError
 
@@ -17,7 +17,7 @@ ROUNDING = "is an id that was rounded as a number"
 
 
 def refuse_half_pairs(table: Table, positions: dict[str, int], coded: CodedIds) -> None:
-    """Pairs are answered row for row, so none can be dropped."""
+    """Refuse a pair with a missing or rounded id: pairs are answered row for row."""
     empty = {role: (ids == "")[codes] for role, (codes, ids) in coded.items()}
     if (empty["user"] & empty["item"]).all():
         raise LtlabError(f"{table.name} has only empty rows.")
@@ -29,13 +29,13 @@ def refuse_half_pairs(table: Table, positions: dict[str, int], coded: CodedIds) 
         table.column(positions[role]).refuse(is_rounded(ids)[codes], cause)
 
 
-def usable_rows(
+def rows_with_ids(
     table: Table, positions: dict[str, int], coded: CodedIds, anonymous: str | None
 ) -> tuple[Bools, dict[str, int]]:
-    """The rows with a user and an item, and the count of the others, unless empty, by cause."""
+    """Mark the rows that have a user and an item, and count the other non-empty ones by cause."""
     dropped: dict[str, int] = {}
 
-    def both(user: str, item: str) -> Bools:
+    def matching_rows(user: str, item: str) -> Bools:
         """The rows whose two ids match these patterns."""
         rows = np.ones(len(coded["user"][0]), dtype=bool)
         for (codes, ids), pattern in zip(coded.values(), (user, item), strict=True):
@@ -49,17 +49,19 @@ def usable_rows(
             dropped[cause] = dropped.get(cause, 0) + count
             kept[rows] = False
 
-    kept = ~both("", "")
+    kept = ~matching_rows("", "")
     if not kept.any():
         raise LtlabError(f"{table.name} has only empty rows.")
-    labels = [_spellings(table.label(positions[role]), role) for role in IDS]
-    if (swapped := both(*labels[::-1])).any() and not (swapped & both(*labels)).any():
+    labels = [_header_pattern(table.label(positions[role]), role) for role in IDS]
+    if (swapped := matching_rows(*labels[::-1])).any() and not (
+        swapped & matching_rows(*labels)
+    ).any():
         cause = "a second header has the columns in another order. Keep such parts in a folder."
         raise table.error(int(swapped.argmax()), cause)
-    drop("headers", both(*labels))
+    drop("headers", matching_rows(*labels))
     total = np.count_nonzero(kept)
     for role, (codes, ids) in coded.items():
-        flawed = is_nobody(codes, ids), is_rounded(ids)
+        flawed = is_null_id(codes, ids), is_rounded(ids)
         if not np.any(flawed):
             continue
         column = table.column(positions[role])
@@ -73,7 +75,7 @@ def usable_rows(
             column.refuse(rounded, f"{cause} Export ids as text, or {other}")
         drop(f"no_{role}", missing)
         drop("rounded_ids", rounded)
-    stated = Wanted(columns=anonymous).stated
+    stated = role_entries(anonymous)
     for role in IDS:
         if names := [name for whose, name in stated if (whose or "user") == role]:
             drop(f"no_{role}", coded[role][1].isin(names)[coded[role][0]])
@@ -84,7 +86,7 @@ def usable_rows(
     return kept, dropped
 
 
-def _spellings(label: str, role: str) -> str:
+def _header_pattern(label: str, role: str) -> str:
     """A pattern for a column's name with any punctuation, and for the likes of `User ID`."""
     own = r"[\W_]*".join(filter(str.isalnum, label))
     return rf"\W*(?:{own}|(?:{NOUNS[role].replace(' ', '|')})[\W_]?id)\W*"

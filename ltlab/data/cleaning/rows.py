@@ -1,40 +1,37 @@
-"""One file's users, items, values and times, in its own order, less the rows that are nobody's."""
+"""Parsing a table's columns into users, items, values and times."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
-from ltlab.arrays import Floats, Ints
+from ltlab.arrays import Floats
 from ltlab.data.cells.ids import read_ids, refuse_two_spellings
 from ltlab.data.cells.numbers import read_amounts, read_ratings
 from ltlab.data.cells.times import read_times
-from ltlab.data.cleaning.dropping import refuse_half_pairs, usable_rows
+from ltlab.data.cleaning.dropping import refuse_half_pairs, rows_with_ids
 from ltlab.data.columns.flag import columns_flag
-from ltlab.data.columns.header import IDS, Wanted, without_numbering
-from ltlab.data.columns.roles import NAME_THEM, assign_roles
-from ltlab.data.events import Events
-from ltlab.data.table import Column, NoRows, Table
+from ltlab.data.columns.header import IDS, Wanted, without_column_numbers
+from ltlab.data.columns.roles import COLUMNS_HINT, assign_roles
+from ltlab.data.ratings import Events, RowArrays
+from ltlab.data.table import Column, NoRows, Table, row_number
 from ltlab.errors import LtlabError
 from ltlab.settings.data import DataOptions, listed
 
 
-@dataclass(frozen=True)
-class Rows:
+@dataclass(frozen=True, eq=False)
+class Rows(RowArrays):
+    """One file's rows that have a user and an item, in its own order. A value may still be NaN."""
+
+    user_ids: pd.Index
+    item_ids: pd.Index
     name: str
     columns: dict[str, str]
     """The file's name for each role."""
-    users: Ints
-    items: Ints
-    user_ids: pd.Index
-    item_ids: pd.Index
-    values: Floats
-    """The rating, or a log's amount (1 where it has no such column). NaN where there is none."""
-    times: Floats | None
-    place: Callable[[int], str]
-    explicit: bool = True
+    explicit: bool
+    place: Callable[[int], str] = row_number
     time_unit: str | None = None
     dropped: dict[str, int] = field(default_factory=dict)
     """How many rows of the file are not here, by cause."""
@@ -43,8 +40,13 @@ class Rows:
     @classmethod
     def of(cls, events: Events, name: str, columns: dict[str, str], explicit: bool) -> "Rows":
         """Rows of a data set that was loaded earlier."""
-        arrays = events.users, events.items, events.user_ids, events.item_ids, events.values
-        return cls(name, columns, *arrays, events.times, lambda row: f"row {row + 1}", explicit)
+        arrays = events.users, events.items, events.values, events.times
+        return cls(*arrays, events.user_ids, events.item_ids, name, columns, explicit)
+
+    def as_log(self) -> "Rows":
+        """Count each rating as one interaction. An empty rating stays NaN."""
+        columns = {role: name for role, name in self.columns.items() if role != "rating"}
+        return replace(self, columns=columns, values=self.values * 0 + 1, explicit=False)
 
     def error(self, row: int, cause: str) -> LtlabError:
         return LtlabError(f"{self.name}, {self.place(row)}: {cause}")
@@ -53,11 +55,14 @@ class Rows:
 def read_rows(
     table: Table, wanted: Wanted, options: DataOptions, time_unit: str | None = None
 ) -> Rows:
-    """Pairs keep every row, the empty ones too, so that answers line up with them."""
+    """Find the role of each column, drop the rows without a user or an item, and parse the rest.
+
+    Pairs to predict keep every row, the empty ones too, so that the answers line up with them.
+    """
     if not len(table):
         raise NoRows(f"{table.name} has no rows.")
     dropped: dict[str, int] = {}
-    if (body := without_numbering(table, sure=wanted.pairs)) is not None:
+    if (body := without_column_numbers(table, keep_doubtful=wanted.pairs)) is not None:
         table, dropped = body, {"headers": 1}
     positions = assign_roles(table, wanted)
     with ThreadPoolExecutor(2) as threads:  # Hashing ids is the slowest step, and frees the GIL.
@@ -67,8 +72,8 @@ def read_rows(
     if wanted.pairs:
         refuse_half_pairs(table, positions, coded)
     else:
-        kept, nobodys = usable_rows(table, positions, coded, options.anonymous)
-        dropped |= nobodys
+        kept, lost = rows_with_ids(table, positions, coded, options.anonymous)
+        dropped |= lost
         for role in IDS if options.ids == "auto" else ():
             refuse_two_spellings(table.column(positions[role]), coded[role][1])
         if not kept.all():
@@ -88,36 +93,33 @@ def read_rows(
             del positions["time"]
         elif guessed and "rating" in columns:
             _check_guessed_times(columns["time"], times)
-    notes = list(table.notes)
-    if guessed and not wanted.known:
-        swapped = positions | {"user": positions["item"], "item": positions["user"]}
-        note = f"There is no header. If items come first, add {columns_flag(table, swapped)}."
-        if "rating" in positions:
-            log = {role.replace("rating", "amount"): at for role, at in positions.items()}
-            note += f" If the ratings are really counts, add {columns_flag(table, log)}."
-        notes.append(note)
+    notes = [_note_on_order(table, positions)] if guessed and not wanted.known_order else []
     return Rows(
-        table.name,
-        {role: table.label(at) for role, at in positions.items()},
-        users,
-        items,
-        user_ids,
-        item_ids,
-        values,
-        times,
-        table.place,
+        *(users, items, values, times, user_ids, item_ids),
+        name=table.name,
+        columns={role: table.label(at) for role, at in positions.items()},
         explicit="rating" in columns,
+        place=table.place,
         time_unit=unit,
         dropped=dropped,
-        notes=tuple(notes),
+        notes=(*table.notes, *notes),
     )
 
 
+def _note_on_order(table: Table, positions: dict[str, int]) -> str:
+    swapped = positions | {"user": positions["item"], "item": positions["user"]}
+    note = f"There is no header. If items come first, add {columns_flag(table, swapped)}."
+    if "rating" in positions:
+        log = {role.replace("rating", "amount"): at for role, at in positions.items()}
+        note += f" If the ratings are really counts, add {columns_flag(table, log)}."
+    return note
+
+
 def _check_guessed_times(column: Column, times: Floats) -> None:
-    """Small numbers in a fourth column are more likely the ratings, or their decimals."""
+    """Refuse small numbers in a fourth column: they are more likely ratings, or their decimals."""
     if np.nanmax(times) <= 10 and (times > 0).any():
         row = int((times > 0).argmax())
         cause = "is too small for a time, and there is no header to say what the column is."
-        raise column.table.misshapen(
-            f"{column.shown(row)} in {column.label} {cause}", row, NAME_THEM
+        raise column.table.shape_error(
+            f"{column.shown(row)} in {column.label} {cause}", row, COLUMNS_HINT
         )

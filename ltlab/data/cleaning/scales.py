@@ -1,4 +1,4 @@
-"""Which values count: ratings and not the codes for "not rated", amounts and not returns."""
+"""Checking the values: the scale of the ratings, codes for "not rated", and returns in a log."""
 
 from collections import Counter
 from functools import reduce
@@ -10,6 +10,7 @@ from ltlab.arrays import Bools, Floats, Ints
 from ltlab.data.cells.numbers import parse_numbers
 from ltlab.data.cleaning.rows import Rows
 from ltlab.data.columns.names import WEAK, named_as, rating_rank
+from ltlab.data.ratings import Ratings
 from ltlab.errors import LtlabError
 from ltlab.settings.data import DataOptions, listed
 
@@ -17,6 +18,7 @@ LARGEST_RATING = 1_000
 LARGEST_UNNAMED_RATING = 100
 """Less is believed of a column whose name does not say that it holds ratings."""
 MOST_CODES = 3
+FEWEST_TO_CALL_CONSTANT = 10
 FEW_RATINGS = 30
 """Among fewer, a gap below 10 may be chance."""
 
@@ -27,7 +29,7 @@ def is_not_rated(values: Floats, options: DataOptions) -> Bools:
     return np.isin(values, parse_numbers(pd.Series(listed(options.not_rated), dtype=str)))
 
 
-def valued_rows(file: Rows, options: DataOptions, dropped: Counter[str]) -> Ints:
+def rows_with_values(file: Rows, options: DataOptions, dropped: Counter[str]) -> Ints:
     """The rows with a rating, or with an amount above 0. The others are counted in `dropped`."""
     values = file.values
     if file.explicit:
@@ -80,7 +82,7 @@ def confirm_scale(file: Rows, options: DataOptions, train: Rows | None = None) -
             row = int(marked.argmax())
             raise file.error(row, f"'{file.values[row]:.15g}' in {label} {cause}")
 
-    if len(codes := _apart(counts)):
+    if len(codes := _outlying_codes(counts)):
         rest, rows = np.setdiff1d(levels, codes), np.isin(file.values, codes)
         stated = ",".join([*listed(options.not_rated), *(f"{code:.15g}" for code in codes)])
         stop(
@@ -112,8 +114,11 @@ def _like_counts(counts: pd.Series) -> bool:
     return bool(counts.index[0] >= 0 and low >= max(0.75 * counts.sum(), FEW_RATINGS))
 
 
-def _apart(counts: pd.Series) -> Floats:
-    """Of the ascending distinct values, the few at either end that look like codes."""
+def _outlying_codes(counts: pd.Series) -> Floats:
+    """Find the few values at either end of the scale that look like codes, such as -1 or 99.
+
+    `counts` has the number of rows of each value, in ascending order of value.
+    """
     levels = counts.index.to_numpy()
     negative = levels[levels < 0]
     few = 0 < len(negative) <= MOST_CODES and (negative % 1 == 0).all()
@@ -150,3 +155,18 @@ def _too_many_zeros(counts: pd.Series) -> bool:
     many = share >= (0.1 if levels[-1] == 10 else 0.05) and zeros > 1.5 * lowest
     beyond_chance = zeros - lowest > 3 * np.sqrt(zeros + lowest)
     return bool((many and beyond_chance) or (share >= 0.25 and zeros >= max(3, 3 * lowest)))
+
+
+def is_constant(values: Floats) -> bool:
+    return bool(np.fmin.reduce(values) == np.fmax.reduce(values))
+
+
+def refuse_constant(data: Ratings, train: Rows) -> None:
+    values = data.values if data.given_test is None else data.values[~data.given_test]
+    checked = data.explicit and not data.scale and len(values) >= FEWEST_TO_CALL_CONSTANT
+    if checked and is_constant(values):
+        raise LtlabError(
+            f"{train.name}: every rating in {train.columns['rating']} is {values[0]:g}, which "
+            "leaves nothing to predict. To read the file as a log of interactions, add --columns "
+            "USER,ITEM or --task ranking. If it is the wrong column, name another with --columns."
+        )

@@ -1,4 +1,7 @@
-"""Checks on the columns that names proposed. A doubt stops the read, with a flag for each way."""
+"""Checking the values of the columns that names proposed.
+
+If another reading is plausible, the error gives the `--columns` flag for each.
+"""
 
 from collections.abc import Sequence
 
@@ -14,7 +17,7 @@ from ltlab.data.columns.names import (
     rating_rank,
     words,
 )
-from ltlab.data.columns.sample import MOST_STEPS, VERDICTS, Sample
+from ltlab.data.columns.sample import MOST_STEPS, OPINION_WORDS, Sample
 from ltlab.data.table import Table
 from ltlab.errors import LtlabError
 
@@ -24,18 +27,19 @@ REVIEW_WORDS = words("body review text content comment")
 RATING_WORDS = words("rating star stars score")
 
 
-class Reading:
-    """A table with a header, and the position that was `found` for each role."""
+class Proposal:
+    """The column that was `found` for each role of a table with a header, and the checks on it."""
 
     def __init__(self, table: Table, pairs: bool) -> None:
         self.table, self.pairs, self.sample = table, pairs, Sample(table)
         self.header = [table.label(at) for at in range(table.width)]
         self.found: dict[str, int] = {}
 
-    def spare(self) -> list[int]:
+    def unassigned(self) -> list[int]:
         return [at for at in range(self.table.width) if at not in self.found.values()]
 
-    def choice(self, role: str, rivals: Sequence[int], why: str = "") -> LtlabError:
+    def ambiguity(self, role: str, rivals: Sequence[int], why: str = "") -> LtlabError:
+        """An error that asks the user to choose among the `rivals` for a role."""
         names = " or ".join(f"{self.header[at]} (column {at + 1})" for at in rivals)
         hint = "Name the columns with --columns USER,ITEM,RATING, or USER,ITEM for a log."
         if set(IDS) <= set(self.found):
@@ -47,16 +51,16 @@ class Reading:
         return " or ".join(columns_flag(self.table, rest | {role: at}) for at in rivals)
 
     def confirm(self, ratings: Sequence[int]) -> None:
-        """`ratings` are the columns with the best claim to that role."""
+        """Raise an error if a role is in doubt. `ratings` are the columns best named as one."""
         for role in IDS:
             self._confirm_id(role)
         if words(self.header[self.found["item"]]) == {"title"}:
             self._confirm_title()
         if len(ratings) > 1:
-            raise self.choice("rating", ratings)
+            raise self.ambiguity("rating", ratings)
         if ratings:
             self._confirm_rating(ratings[0])
-        elif rivals := self._could_be_ratings(self.spare())[:3]:
+        elif rivals := self._could_be_ratings(self.unassigned())[:3]:
             raise LtlabError(
                 f"{self.table.name} has no rating column by name, but "
                 f"{' or '.join(self.header[at] for at in rivals)} could be one. If so, add "
@@ -67,7 +71,7 @@ class Reading:
         return 1 < self.sample.distinct(at) < self.sample.filled(at)
 
     def _confirm_id(self, role: str) -> None:
-        """An id recurs, and a user does not cover several people, as a name or a cashier may."""
+        """Prefer a column whose ids recur, and one in which a user is not several people."""
         sample, at = self.sample, self.found[role]
         label = self.header[at]
         for rival in id_columns(role, self.header):
@@ -75,27 +79,26 @@ class Reading:
                 continue
             if sample.filled(at) >= FEWEST_ROWS and not self._recurs(at):
                 why = f", since {label} is the same in all rows or differs in each"
-                raise self.choice(role, [at, rival], why)
+                raise self.ambiguity(role, [at, rival], why)
             if role == "user" and sample.distinct(rival) > sample.distinct(at):
-                shared = (~sample.steady_keys(rival, at)).sum() / sample.distinct(at)
+                shared = (~sample.constant_within(rival, at)).sum() / sample.distinct(at)
                 a_name = not words(label) & ID_WORDS and not sample.holds_numbers(at)
-                if shared > 0.02 if a_name else shared > 0.5 and not sample.follows(at, rival):
-                    raise self.choice(
-                        role, [at, rival], f", since several people share one {label}"
-                    )
+                if shared > 0.02 if a_name else (shared > 0.5 and not sample.depends_on(at, rival)):
+                    why = f", since several people share one {label}"
+                    raise self.ambiguity(role, [at, rival], why)
 
     def _confirm_title(self) -> None:
-        """A title may be that of the review, and not that of the item."""
+        """Refuse a column `title` as the item if it seems to hold the headlines of reviews."""
         sample, user, title = self.sample, self.found["user"], self.found["item"]
-        for at in self.spare():
+        for at in self.unassigned():
             if words(self.header[at]) & ITEM_WORDS and self._recurs(at):
                 pairs = ((at, title), (at, user), (title, at))
-                if not any(sample.follows(*pair) for pair in pairs):
-                    raise self.choice("item", [title, at], ", since a title may be a review's")
-        reviewed = any(words(self.header[at]) & REVIEW_WORDS for at in self.spare())
+                if not any(sample.depends_on(*pair) for pair in pairs):
+                    raise self.ambiguity("item", [title, at], ", since a title may be a review's")
+        reviewed = any(words(self.header[at]) & REVIEW_WORDS for at in self.unassigned())
         rows = sample.filled(title)
         if reviewed and (sample.repeats(user, title) > 0.05 or sample.distinct(title) > 0.9 * rows):
-            raise self.table.misshapen(
+            raise self.table.shape_error(
                 f"{self.header[title]} seems to be the headline of a review, and no other column "
                 "is named as the item.",
                 None,
@@ -113,38 +116,34 @@ class Reading:
             log["amount"] = amounts[0][0]
         flags = columns_flag(self.table, log)
         countable = len(set(self.sample.numbers(doubted))) > 2
-        if "amount" not in log and countable and not words(self.header[doubted]) & VERDICTS:
+        if "amount" not in log and countable and not words(self.header[doubted]) & OPINION_WORDS:
             counted = columns_flag(self.table, log | {"amount": doubted})
             flags += f" or, if {self.header[doubted]} says how much or how often, {counted}"
         return f"To read the file as a log of interactions, add {flags}."
 
     def _confirm_rating(self, rating: int) -> None:
-        """A rating varies within an item. The weaker its name, the more it must look like one."""
+        """Refuse a rating that is fixed by the item or, under a weak name, looks like no scale."""
         sample, label = self.sample, self.header[rating]
         rank, many = rating_rank(label), sample.distinct(rating) > MOST_STEPS
-        rivals, doubt, alone = [], "", False
-        if sample.follows(rating, self.found["item"], 3):
+        rivals, doubt, may_be_log = [], "", False
+        if sample.depends_on(rating, self.found["item"], 3):
             doubt = "is the same in all the rows of an item, as its average would be"
-            rivals, alone = (
-                self._could_be_ratings(self.spare()),
-                any(sample.numbers(rating) % 0.5),
-            )
+            rivals = self._could_be_ratings(self.unassigned())
+            may_be_log = any(sample.numbers(rating) % 0.5)
         elif rank >= WEAK and named_as("amount", self.header) and (many or rank == VAGUE):
-            doubt, alone = "stands beside an amount, and may be no rating", True
+            doubt, may_be_log = "stands beside an amount, and may be no rating", True
         elif many or (rank >= WEAK and not sample.is_scale(rating)):
-            doubt = (
-                "has many values, unlike stars or points"
-                if many
-                else "does not look like stars or points"
-            )
+            doubt = f"{'has many values, unlike' if many else 'does not look like'} stars or points"
             named = [
-                at for at in self.spare() if rank >= WEAK or words(self.header[at]) & RATING_WORDS
+                at
+                for at in self.unassigned()
+                if rank >= WEAK or words(self.header[at]) & RATING_WORDS
             ]
             rivals = [at for at in self._could_be_ratings(named) if sample.is_scale(at)]
-            alone = many and rank == VAGUE and sample.numbers(rating).max(initial=0) > 10
+            may_be_log = many and rank == VAGUE and sample.numbers(rating).max(initial=0) > 10
         if rivals:
-            raise self.choice("rating", [rivals[0], rating], f", since {label} {doubt}")
-        if alone:
+            raise self.ambiguity("rating", [rivals[0], rating], f", since {label} {doubt}")
+        if may_be_log:
             raise LtlabError(
                 f"{self.table.name}: {label} {doubt}. {self._as_log(rating)} To use it as the "
                 f"rating, add {self._flags('rating', [rating])}."

@@ -2,8 +2,8 @@
 
 import shlex
 
-from ltlab.data.columns.header import IDS, Wanted
-from ltlab.data.columns.names import named_as, simplified
+from ltlab.data.columns.header import IDS
+from ltlab.data.columns.names import named_as, role_entries, simplified
 from ltlab.data.table import Table
 from ltlab.errors import LtlabError, unknown
 
@@ -25,34 +25,48 @@ def columns_flag(table: Table, positions: dict[str, int]) -> str:
     return f"--columns {shlex.quote(','.join(names))}"
 
 
-def as_stated(table: Table, wanted: Wanted) -> dict[str, int]:
-    roles, names = zip(*wanted.stated, strict=True)
-    said = [name.lower().replace("timestamp", "time") for name in names]
-    by_word = set(IDS) <= set(said) <= set(ROLES) and len(set(said)) == len(said) and not any(roles)
-    if by_word and table.header is None and len(said) <= len(used := table.used_positions()):
-        roles, positions = tuple(said), list(used[: len(said)])
+def stated_positions(table: Table, flag: str) -> dict[str, int]:
+    """The position of each role's column, by the value of `--columns`.
+
+    Its entries are columns in the usual order of roles, or `role=COLUMN`. If they are all names
+    of roles, as in `item,user,rating`, they may instead give the file's own order.
+    """
+    roles, names = zip(*role_entries(flag), strict=True)
+    as_roles = [name.lower().replace("timestamp", "time") for name in names]
+    names_roles = (
+        set(IDS) <= set(as_roles) <= set(ROLES)
+        and len(set(as_roles)) == len(as_roles)
+        and not any(roles)
+    )
+    if (
+        names_roles
+        and table.header is None
+        and len(as_roles) <= len(used := table.used_positions())
+    ):
+        roles, positions = tuple(as_roles), list(used[: len(as_roles)])
     else:
         positions = [position_of(table, name) for name in names if name]
-        if by_word and (positions == sorted(positions) or "rating" not in said):
-            roles = tuple(said)  # The header's own order repeated, not a wish to swap roles.
+        if names_roles and (positions == sorted(positions) or "rating" not in as_roles):
+            roles = tuple(as_roles)  # The header's own order repeated, not a wish to swap roles.
     usual = list(USUAL_ORDER)
     if len(positions) == 3 and named_as("time", [table.label(positions[2])]):
         usual.remove("rating")
     unstated = (role for role in usual if role not in roles)
     found = {role or next(unstated, ""): at for role, at in zip(roles, positions, strict=False)}
-    whole = len(found) == len(names) and set(IDS) <= set(found) <= set(ROLES)
-    if not whole or {"rating", "amount"} <= set(found):
+    complete = len(found) == len(names) and set(IDS) <= set(found) <= set(ROLES)
+    if not complete or {"rating", "amount"} <= set(found):
         raise LtlabError(
-            f"--columns {wanted.columns!r} should list the columns of user, item, rating and "
+            f"--columns {flag!r} should list the columns of user, item, rating and "
             "optionally time. For a log, list user and item, and optionally amount=COLUMN and "
             "time=COLUMN."
         )
     if len(set(positions)) < len(positions):
-        raise LtlabError(f"--columns {wanted.columns!r} names one column twice.")
+        raise LtlabError(f"--columns {flag!r} names one column twice.")
     return found
 
 
 def position_of(table: Table, name: str) -> int:
+    """Find a column by its number from 1, by its name, or by the name of its role."""
     header = [cell.strip() for cell in table.header or []]
     if name.isdecimal():
         if 1 <= int(name) <= table.width:

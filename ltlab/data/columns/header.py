@@ -1,4 +1,4 @@
-"""What a file is read for, where its table starts, and whether it has a header."""
+"""Finding where a table starts below any title, and whether it has a header."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -8,7 +8,7 @@ from statistics import mode
 import numpy as np
 
 from ltlab.data.cells.texts import MISSING, distinct_texts
-from ltlab.data.columns.names import NAMES, simplified
+from ltlab.data.columns.names import NAMES, role_entries, simplified
 from ltlab.data.table import Table
 
 IDS = ("user", "item")
@@ -24,31 +24,24 @@ class Wanted:
     roles: tuple[str, ...] = (*IDS, "rating")
     """The columns that show its header. A side table has one: its ids."""
     columns: str | None = None
+    """The flag `--columns`."""
     headerless: bool = False
     """It is known to start with data, as MovieLens's tables do."""
     pairs: bool = False
     """Its rows are to be predicted, so only users and items matter."""
-    like: Mapping[str, str] | None = None
+    training_columns: Mapping[str, str] | None = None
     """The training file's column for each role, which a test file uses if it has them all."""
-    known: bool = False
+    known_order: bool = False
     """It is a published file, whose order of columns is not in doubt."""
 
     @property
     def is_side_table(self) -> bool:
         return len(self.roles) == 1
 
-    @property
-    def stated(self) -> list[tuple[str, str]]:
-        """Each entry of `columns` as its role, or "" where none is given, and its column."""
-        entries = [] if self.columns is None else self.columns.split(",")
-        parts = [re.split(rf"^\s*({'|'.join(NAMES)})\s*=", entry) for entry in entries]
-        return [("".join(part[1:-1]), part[-1].strip()) for part in parts]
-
     def width_in(self, rows: Sequence[Sequence[str]]) -> int:
         """The cells that a row of the table has at least: 3 in ratings, and 2 in a bare log."""
-        return (
-            3 if len(self.roles) > 1 and 2 * sum(len(row) > 2 for row in rows) >= len(rows) else 2
-        )
+        mostly_wide = 2 * sum(len(row) > 2 for row in rows) >= len(rows)
+        return 3 if mostly_wide and not self.is_side_table else 2
 
     def recognised(self, cells: Sequence[str]) -> int:
         """How many of the wanted columns a row names."""
@@ -58,7 +51,9 @@ class Wanted:
         names = {simplified(cell) for cell in cells if self.columns or not cell[:1].isdigit()}
         if not names:
             return 0
-        stated = {simplified(name) for _, name in self.stated if not name.isdecimal()}
+        stated = {
+            simplified(name) for _, name in role_entries(self.columns) if not name.isdecimal()
+        }
         usual = sum(not names.isdisjoint(USUAL[role]) for role in self.roles)
         return max(usual, len(names & stated), self.is_side_table and "id" in names)
 
@@ -78,7 +73,7 @@ def find_start(head: Sequence[Sequence[str]], wanted: Wanted) -> tuple[int, bool
     if max(scores) >= min(2, len(wanted.roles)):
         # A line of the title may happen to hold such words too, but it is narrower.
         best = [at for at, score in enumerate(scores) if score == max(scores)]
-        return max(best, key=lambda at: _extent(head[at])), True
+        return max(best, key=lambda at: _last_filled(head[at])), True
     below = [head[at] for at in full[1:]]
     return first, wanted.is_side_table or _is_header(head[first], below, scores[first] > 0)
 
@@ -91,7 +86,7 @@ def _filled(cell: str) -> bool:
     return bool(cell.strip())
 
 
-def _extent(cells: Sequence[str]) -> int:
+def _last_filled(cells: Sequence[str]) -> int:
     return max(at for at, cell in enumerate(cells) if _filled(cell))
 
 
@@ -101,14 +96,14 @@ def _in_table(cells: Sequence[str], width: int) -> bool:
 
 
 def _is_header(cells: Sequence[str], below: Sequence[Sequence[str]], names_a_role: bool) -> bool:
-    """A header has no numbers, and either a usual name or words above numbers or codes."""
+    """Whether a row is a header: no numbers, and a usual name or words above numbers or codes."""
 
     def numeric(cell: str) -> bool:
         return bool(re.match(r"\s*[-+.]?\d", cell))
 
     def heads_numbers(at: int) -> bool:
-        column = [row[at] for row in below if at < len(row) and _known(row[at])]
-        return _known(cells[at]) and bool(column) and all(map(numeric, column))
+        column = [row[at] for row in below if at < len(row) and _has_value(row[at])]
+        return _has_value(cells[at]) and bool(column) and all(map(numeric, column))
 
     if any(map(numeric, cells)):
         # A matrix of users by items has such a header, and must not pass for a list of ratings.
@@ -118,15 +113,15 @@ def _is_header(cells: Sequence[str], below: Sequence[Sequence[str]], names_a_rol
     return names_a_role or above_codes or any(map(heads_numbers, range(len(cells))))
 
 
-def _known(cell: str) -> bool:
+def _has_value(cell: str) -> bool:
     return cell.strip().casefold() not in MISSING
 
 
-def without_numbering(table: Table, sure: bool) -> Table | None:
-    """The table less a first row that numbers its columns, as pandas and R do, if it has one.
+def without_column_numbers(table: Table, keep_doubtful: bool) -> Table | None:
+    """Drop a first row that only numbers the columns, as pandas and R write. None if there is none.
 
-    Three such cells may be a rating. They are if its user and its item both occur again, or to be
-    `sure`. `1,2,3` is so likely a rating that other ids of one digit are enough.
+    A row such as `0,1,2` may also be a rating. It is kept if its user and its item both occur
+    again, or with `keep_doubtful`. `1,2,3` is kept if other users and items have one-digit ids.
     """
     if table.header is not None or len(table) < 2:
         return None
@@ -138,6 +133,6 @@ def without_numbering(table: Table, sure: bool) -> Table | None:
     body = table.only(np.arange(len(table)) > 0)
     others = (distinct_texts(body.column(at))[1] for at in range(len(IDS)))
     fit = (ids.str.fullmatch(r"\d" if start else str(at)).any() for at, ids in enumerate(others))
-    if not indexed and table.width < 4 and (sure or all(fit)):
+    if not indexed and table.width < 4 and (keep_doubtful or all(fit)):
         return None
     return replace(body, width=len(numbers), values=lambda at: body.values(at + indexed))

@@ -14,6 +14,8 @@ _ITEMS = (
 )
 NOUNS = {"user": _USERS, "item": _ITEMS}
 WEAK, VAGUE = 2, 3
+"""The ranks of a rating's names that are like `score`, and like `value`."""
+RECBOLE_TYPE = r":(token|float)(_seq)?$"
 
 
 def _named(nouns: str, endings: str) -> list[str]:
@@ -67,15 +69,26 @@ NAMES: dict[str, list[list[str]]] = {
 }
 
 
+def role_entries(flag: str | None) -> list[tuple[str, str]]:
+    """Split a flag such as `a,time=b` into roles and values: `[("", "a"), ("time", "b")]`."""
+    entries = [] if flag is None else flag.split(",")
+    parts = [re.split(rf"^\s*({'|'.join(NAMES)})\s*=", entry) for entry in entries]
+    return [("".join(part[1:-1]), part[-1].strip()) for part in parts]
+
+
 def simplified(name: str) -> str:
-    """`User-ID`, `user id` and RecBole's `user_id:token` are all `userid`, and units are cut."""
+    """A name without case, punctuation or unit: `User-ID` and `user_id:token` give `userid`."""
     name = unicodedata.normalize("NFKC", name).casefold().strip()
-    return re.sub(r"[\W_]", "", re.sub(r":(token|float)(_seq)?$|(?<=.)[(\[].*[)\]]$", "", name))
+    return re.sub(r"[\W_]", "", re.sub(rf"{RECBOLE_TYPE}|(?<=.)[(\[].*[)\]]$", "", name))
 
 
 def words(name: str) -> set[str]:
-    """`avgRating`, `avg_rating` and `Avg. rating` all have the words `avg` and `rating`."""
-    return set(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
+    """The words of a name: `avgRating`, `avg_rating` and `Avg. rating` give `avg` and `rating`."""
+    return set(re.findall(r"[^\W_]+", split_camel_case(name).casefold()))
+
+
+def split_camel_case(name: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
 
 
 def named_as(role: str, header: Sequence[str]) -> list[list[int]]:

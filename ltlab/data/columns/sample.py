@@ -17,7 +17,7 @@ MOST_STEPS = 21
 BLOCKS, BLOCK_ROWS = 20, 500
 EARLIEST_TIME = 1e7
 """A smaller number is not taken for a time unless its column is named as one."""
-NO_RATING = words(
+NOT_RATING_WORDS = words(
     "id no number index idx unnamed row line position price cost total subtotal tax vat discount "
     "revenue sales profit shipping fee age year month week weekday dow day days hour minute "
     "latitude longitude lat lon lng quantity qty duration seconds unitprice invoice order "
@@ -30,7 +30,7 @@ OPINION = (
     rf"excellent|great|ok|okay|fair|average|terrible|awful|{YES}|{NO}|"
     r"one|two|three|four|five|[a-f][+-]?"
 )
-VERDICTS = words(
+OPINION_WORDS = words(
     "rating rated score stars grade feedback liked like likes recommend recommended vote voted "
     "recommendation verdict opinion sentiment"
 )
@@ -42,7 +42,7 @@ def is_opinion(texts: pd.Series) -> Bools:
 
 
 class Sample:
-    """Questions about columns, which are given by position."""
+    """Statistics of the columns in a sample of rows. `at` is a column's position."""
 
     def __init__(self, table: Table) -> None:
         self._table = table.sample(BLOCKS, BLOCK_ROWS)
@@ -65,7 +65,7 @@ class Sample:
         rows = self._coded(at)[0]
         return int(np.count_nonzero(np.bincount(rows[rows >= 0])))
 
-    def steady_keys(self, at: int, key: int) -> Bools:
+    def constant_within(self, at: int, key: int) -> Bools:
         """For each value of `key` that recurs, whether the column has one value in its rows."""
         values, keys = self._coded(at)[0], self._coded(key)[0]
         known = (values >= 0) & (keys >= 0)
@@ -75,9 +75,9 @@ class Sample:
         last[keys] = values
         return np.bincount(keys, weights=values != last[keys])[counts > 1] == 0
 
-    def follows(self, at: int, key: int, least: int = 2) -> bool:
-        """Whether the column is a fact about `key`, as shown by at least `least` of its values."""
-        steady = self.steady_keys(at, key)
+    def depends_on(self, at: int, key: int, least: int = 2) -> bool:
+        """Whether `key` decides the column's value, judged by at least `least` recurring keys."""
+        steady = self.constant_within(at, key)
         return len(steady) >= least and bool(steady.mean() > 0.98) and self.distinct(at) > 1
 
     def repeats(self, user: int, item: int) -> float:
@@ -108,10 +108,12 @@ class Sample:
     def could_be_rating(self, at: int, user: int, item: int) -> bool:
         """Whether it holds small numbers or opinions that are not facts of the user or the item."""
         said, texts = words(self._table.label(at)), self._coded(at)[1]
-        if self.distinct(at) < 2 or (said & NO_RATING and not said & VERDICTS):
+        if self.distinct(at) < 2 or (said & NOT_RATING_WORDS and not said & OPINION_WORDS):
             return False
         stepped = self.distinct(at) <= min(MOST_STEPS, self.filled(at) / 2)
         small = np.abs(parse_numbers(texts)) <= (1_000 if stepped else 100)
-        if self._share(at, small | is_opinion(texts)) < 0.5 and not (stepped and said & VERDICTS):
+        if self._share(at, small | is_opinion(texts)) < 0.5 and not (
+            stepped and said & OPINION_WORDS
+        ):
             return False
-        return not self.follows(at, item, 3) and not self.follows(at, user, 3)
+        return not self.depends_on(at, item, 3) and not self.depends_on(at, user, 3)

@@ -22,7 +22,7 @@ SEPARATORS = ("::", "\t", ";", ",", "|")
 UNIT = "\x1f"
 """Stands in for "::", since parsers split at one character."""
 HEAD_BYTES = 1 << 18
-SPILT = " Is a separator doubled? One within a cell, such as a decimal comma, needs quotes."
+TOO_WIDE = " Is a separator doubled? One within a cell, such as a decimal comma, needs quotes."
 BATCH_ROWS = 2_000
 
 
@@ -79,7 +79,7 @@ class Text:
 
 def read_delimited(data: bytes, name: str, wanted: Wanted) -> Table:
     csv.field_size_limit(2**31 - 1)  # The module has no other way to allow long cells.
-    text = _split(data, name, wanted)
+    text = _with_best_separator(data, name, wanted)
     try:
         return _read(text, wanted)
     except QuotingError:
@@ -98,9 +98,7 @@ def _read(text: Text, wanted: Wanted) -> Table:
         rows = _uncommented(rows)
     start, has_header = find_start(rows, wanted)
     if start and not has_header and re.fullmatch(r"\d+:", "".join(rows[start - 1])):
-        start -= (
-            1  # An id above a block of rows is no title, and is refused with the other misfits.
-        )
+        start -= 1  # An id above a block of rows is no title, and is refused as a short row.
     header = rows[start] if has_header else None
     if start + has_header == len(head):
         raise NoRows(f"{text.name} has no rows below line {head[start][0]}, its header.")
@@ -118,7 +116,7 @@ def _read(text: Text, wanted: Wanted) -> Table:
 
 
 def _uncommented(rows: list[list[str]]) -> list[list[str]]:
-    """Empty the leading comments, but for a last one that is a header: "# user item rating"."""
+    """Blank the leading comment lines. The last stays if it is a header: "# user item rating"."""
     count = next((at for at, cells in enumerate(rows) if cells[0] not in ("#", "%")), 0)
     if not count:
         return rows
@@ -127,8 +125,8 @@ def _uncommented(rows: list[list[str]]) -> list[list[str]]:
     return [[]] * (count - 1) + [last if words else []] + rows[count:]
 
 
-def _split(data: bytes, name: str, wanted: Wanted) -> Text:
-    """The text with the separator that reveals a header, or else gives enough columns."""
+def _with_best_separator(data: bytes, name: str, wanted: Wanted) -> Text:
+    """Choose the separator that reveals a header, or else gives enough columns."""
 
     def fit(separator: str) -> tuple[int, int]:
         sample = _dialect(data[:HEAD_BYTES], name, separator, wanted)
@@ -208,36 +206,36 @@ def _regular_columns(text: Text, width: int, found_width: int) -> list[pa.Chunke
 def _ragged_columns(
     text: Text, width: int, wanted: Wanted, head: list[list[str]], notes: list[str]
 ) -> list[pa.ChunkedArray]:
-    """Short rows are filled up. Of a side table, a rare long row is left out, and noted."""
+    """Read record by record, filling up short rows. A side table's rare long row is left out."""
 
-    def misfit(line: int, cells: list[str], hint: str) -> LtlabError:
+    def width_error(line: int, cells: list[str], hint: str) -> LtlabError:
         count = some(len(cells), "cell")
         cause = f"{text.name}, line {line}: {count}, where the table has {width} columns.{hint}"
         shown = head if cells in head else [*head, cells]
         return LtlabError(cause if wanted.is_side_table else f"{cause}\n{shape_help(shown)}")
 
     def rows() -> Iterator[list[str]]:
-        unsplit, spilt = None, []
+        lone_cell, too_wide = None, []
         for line, cells in text.records(strict=not (text.padded or text.escaped)):
-            if len(cells) == width and not unsplit:
+            if len(cells) == width and not lone_cell:
                 pass
             elif len(cells) == 1 and not wanted.is_side_table and cells[0].strip():
                 # One cell may be a note below the table, but not within it.
                 if len(re.split(r"[,;|\t]|::", cells[0])) >= width:
-                    raise misfit(line, cells, " It seems to have another separator.")
-                unsplit = unsplit or misfit(line, cells, "")
-            elif unsplit and any(map(str.strip, cells)):
-                raise unsplit
+                    raise width_error(line, cells, " It seems to have another separator.")
+                lone_cell = lone_cell or width_error(line, cells, "")
+            elif lone_cell and any(map(str.strip, cells)):
+                raise lone_cell
             elif any(map(str.strip, cells[width:])):
-                spilt.append(line)
-                if not wanted.is_side_table or len(spilt) > max(1, line / 100):
-                    raise misfit(line, cells, SPILT)
+                too_wide.append(line)
+                if not wanted.is_side_table or len(too_wide) > max(1, line / 100):
+                    raise width_error(line, cells, TOO_WIDE)
                 cells = []
             yield cells
-        if spilt:
+        if too_wide:
             notes.append(
-                f"{text.name}: left out {some(len(spilt), 'row')} with too many cells, the first "
-                f"at line {spilt[0]}."
+                f"{text.name}: left out {some(len(too_wide), 'row')} with too many cells, "
+                f"the first at line {too_wide[0]}."
             )
 
     remaining, batches = rows(), []

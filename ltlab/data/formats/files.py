@@ -30,7 +30,7 @@ UNPACKERS: dict[bytes, Any] = {
 UNREADABLE = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 
 
-def existing(name: str | Path) -> Path:
+def existing_path(name: str | Path) -> Path:
     with _reading(name):
         path = Path(name).expanduser()
         if str(name).strip() and path.exists():
@@ -50,7 +50,7 @@ def matching(files: list[File], pattern: str) -> list[File]:
     return [file for file in files if re.fullmatch(pattern, plain_name(file))]
 
 
-def contents(place: File, depth: int = MAX_DEPTH) -> list[File] | None:
+def list_files(place: File, depth: int = MAX_DEPTH) -> list[File] | None:
     """The files in a folder or zip archive. None for a file.
 
     Folders in it count if they are partitions, such as `year=2024`, or if it has no files itself.
@@ -63,7 +63,7 @@ def contents(place: File, depth: int = MAX_DEPTH) -> list[File] | None:
         entries = [e for e in place.iterdir() if not re.match(r"\.|~\$|_[^=]*$", e.name)]
     files = [entry for entry in entries if not entry.is_dir()]
     folders = [e for e in entries if e.is_dir() and depth and (not files or "=" in e.name)]
-    inside = (file for folder in folders for file in contents(folder, depth - 1) or [])
+    inside = (file for folder in folders for file in list_files(folder, depth - 1) or [])
     return sorted([*files, *inside], key=str)
 
 
@@ -73,14 +73,14 @@ def read_bytes(file: File) -> bytes:
         own = (
             file.stat().st_size if isinstance(file, Path) else file.root.getinfo(file.at).file_size
         )
-        Allowance(file).spend(own)
+        SizeLimit(file).spend(own)
         raw = file.read_bytes()
         for magic, unpack in UNPACKERS.items():
             if re.match(magic, raw):
-                pieces, allowance = [], Allowance(file)
+                pieces, limit = [], SizeLimit(file)
                 with unpack(BytesIO(raw)) as stream:
                     while piece := stream.read(1 << 24):
-                        allowance.spend(len(piece))
+                        limit.spend(len(piece))
                         pieces.append(piece)
                 return b"".join(pieces)
     return raw
@@ -111,7 +111,7 @@ def check_rows(rows: int, name: str) -> None:
 
 
 @dataclass
-class Allowance:
+class SizeLimit:
     """Counts the unpacked bytes of a file, or of all the parts in a folder."""
 
     name: object

@@ -13,20 +13,20 @@ import pyarrow as pa
 from ltlab.arrays import starts_of
 from ltlab.data.cells.texts import as_text
 from ltlab.data.columns.names import words
-from ltlab.data.formats.files import File, contents, matching, plain_name
+from ltlab.data.formats.files import File, list_files, matching, plain_name
 from ltlab.data.table import Table
 from ltlab.errors import LtlabError
 
-NO_NOTICE = r"(?!readme|licen[cs]e)"
-TABLE_FILE = NO_NOTICE + (
+NOT_README = r"(?!readme|licen[cs]e)"
+TABLE_FILE = NOT_README + (
     r".*\.(csv|tsv|txt|dat|data|parquet|parq|pq|jsonl?|ndjson|xls[xmb]?|ods|part)|"
     r"part[-_.].*|\d+_\d+"
 )
-NO_PART = words(
+VERSION_WORDS = words(
     "train training test testing valid validation val holdout copy backup bak old small sample"
 )
 """Files with such words in their names are versions of a table, and not pieces of one."""
-NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
+HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Parts:
         """The columns that a part's folders give, such as `year=2024`."""
         folders = re.split(r"[/\\]", str(file).removeprefix(str(self.folder)))[:-1]
         pairs = (folder.split("=", 1) for folder in folders if "=" in folder)
-        return {unquote(key): unquote(value).replace(NO_VALUE, "") for key, value in pairs}
+        return {unquote(key): unquote(value).replace(HIVE_NULL, "") for key, value in pairs}
 
     def error(self, why: str) -> LtlabError:
         names = ", ".join(file.name for file in self.files[:8])
@@ -50,21 +50,21 @@ class Parts:
 
 
 def table_in(place: File, usual_names: Iterable[str] = ()) -> File | Parts:
-    """The file itself or, in a folder or archive, the file of a usual name or all the tables."""
-    if (files := contents(place)) is None:
+    """Find the table: the file itself or, in a folder, the file of a usual name or its parts."""
+    if (files := list_files(place)) is None:
         return place
     if (place / "_delta_log").is_dir():
         raise LtlabError(
             f"{place} is a Delta table, which keeps deleted rows too. Export it first."
         )
-    for pattern in (*usual_names, TABLE_FILE, *([NO_NOTICE + ".*"] if len(files) == 1 else [])):
+    for pattern in (*usual_names, TABLE_FILE, *([NOT_README + ".*"] if len(files) == 1 else [])):
         # A file's compressed copy is no rival to it.
         found = {(str(f.parent), plain_name(f)): f for f in reversed(matching(files, pattern))}
-        parts = Parts(place, sorted(found.values(), key=_in_counting_order))
+        parts = Parts(place, sorted(found.values(), key=_natural_order))
         if len(found) == 1 and not parts.keys(parts.files[0]):
             return parts.files[0]
         if found:
-            if any(_said(file) & NO_PART for file in parts.files):
+            if any(_name_words(file) & VERSION_WORDS for file in parts.files):
                 raise parts.error("which are not parts of one")
             if len({PurePath(plain_name(file)).suffix for file in parts.files}) > 1:
                 raise parts.error("in different formats")
@@ -72,24 +72,27 @@ def table_in(place: File, usual_names: Iterable[str] = ()) -> File | Parts:
     raise LtlabError(f"{place} holds no table, such as u.data, ratings.dat or a CSV file.")
 
 
-def namesakes(file: File) -> list[File]:
-    """Beside `ratings.csv`, tables such as `ratings_2.csv`, but not `ratings_small.csv`."""
-    beside = matching(contents(cast(File, file.parent), 0) or [], TABLE_FILE)
+def similarly_named(file: File) -> list[File]:
+    """Other ratings files beside `ratings.csv`: `ratings_2.csv`, but not `ratings_small.csv`."""
+    beside = matching(list_files(cast(File, file.parent), 0) or [], TABLE_FILE)
     rivals = [other for other in beside if plain_name(other) != plain_name(file)]
     return [
-        one for one in rivals if "ratings" in _said(file) & _said(one) and not _said(one) & NO_PART
+        one
+        for one in rivals
+        if "ratings" in _name_words(file) & _name_words(one)
+        and not _name_words(one) & VERSION_WORDS
     ]
 
 
-def _said(file: File) -> set[str]:
+def _name_words(file: File) -> set[str]:
     return words(re.sub(r"\d", " ", plain_name(file).partition(".")[0]))
 
 
-def _in_counting_order(file: File) -> str:
+def _natural_order(file: File) -> str:
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(file))
 
 
-def joined(parts: Parts, tables: Sequence[tuple[File, Table]]) -> Table:
+def concatenated(parts: Parts, tables: Sequence[tuple[File, Table]]) -> Table:
     """The parts' tables, one below another. Columns are matched by name where they have names."""
     first = tables[0][1]
     header = list(first.header or [])

@@ -29,7 +29,7 @@ def read_json(data: bytes, name: str) -> Table:
 
 
 def _regular_json(data: bytes) -> pa.Table | None:
-    """JSON Lines whose every field keeps one type, which Arrow reads without loss."""
+    """Read JSON Lines with Arrow. None if a field changes its type, or digits would be lost."""
     from pyarrow import json as arrow_json
 
     def read(texts: Iterable[str]) -> pa.Table:

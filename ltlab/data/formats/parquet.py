@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ltlab.data.formats.files import Allowance, check_rows
+from ltlab.data.formats.files import SizeLimit, check_rows
 from ltlab.data.table import Table, arrow_stream, row_number
 from ltlab.errors import LtlabError
 
@@ -15,33 +15,34 @@ INDEX = "__index_level_"
 """How pandas names an index that has no name."""
 
 
-def read_parquet(raw: bytes, name: str, keep_index: bool, allowance: Allowance) -> Table:
+def read_parquet(raw: bytes, name: str, keep_index: bool, limit: SizeLimit) -> Table:
     import pyarrow.parquet as pq
 
     with _unpacking(name):
-        facts = pq.read_metadata(stream := arrow_stream(raw))
-        check_rows(facts.num_rows, name)
-        groups = [facts.row_group(at) for at in range(facts.num_row_groups)]
-        chunks = [(at, group.column(at)) for group in groups for at in range(facts.num_columns)]
-        # Texts stay dictionaries. Arrow cannot do that for delta encodings, so those come in sips.
+        metadata = pq.read_metadata(stream := arrow_stream(raw))
+        check_rows(metadata.num_rows, name)
+        groups = [metadata.row_group(at) for at in range(metadata.num_row_groups)]
+        chunks = [(at, group.column(at)) for group in groups for at in range(metadata.num_columns)]
+        # Texts stay dictionaries. Arrow cannot do that for delta encodings, so those come in
+        # small batches.
         texts = {at for at, chunk in chunks if chunk.physical_type == "BYTE_ARRAY"}
         deltas = texts & {at for at, chunk in chunks if "DELTA" in "".join(chunk.encodings)}
-        file = pq.ParquetFile(stream, metadata=facts, read_dictionary=sorted(texts - deltas))
+        file = pq.ParquetFile(stream, metadata=metadata, read_dictionary=sorted(texts - deltas))
         labels = file.schema_arrow.names
     kept = [at for at, label in enumerate(labels) if keep_index or not label.startswith(INDEX)]
 
     def values(position: int) -> pa.ChunkedArray:
         label, arrays = labels[kept[position]], []
         own = [pair for pair in chunks if f"{pair[1].path_in_schema}.".startswith(f"{label}.")]
-        Allowance(name).spend(sum(chunk.total_uncompressed_size for _, chunk in own))
+        SizeLimit(name).spend(sum(chunk.total_uncompressed_size for _, chunk in own))
         for at, chunk in own:
-            allowance.spend(chunk.num_values * max(8, facts.schema.column(at).length))
+            limit.spend(chunk.num_values * max(8, metadata.schema.column(at).length))
         with _unpacking(name):
             for group in range(len(groups)):
                 for batch in file.iter_batches(256 if deltas else 1 << 21, [group], [label]):
-                    namesakes = batch.schema.get_all_field_indices(label)
-                    arrays.append(batch[namesakes[labels[: kept[position]].count(label)]])
-                    allowance.spend(_text_bytes(arrays[-1]))
+                    same_name = batch.schema.get_all_field_indices(label)
+                    arrays.append(batch[same_name[labels[: kept[position]].count(label)]])
+                    limit.spend(_text_bytes(arrays[-1]))
         return pa.chunked_array(arrays, None if arrays else pa.string())
 
     names = ["index" if labels[at].startswith(INDEX) else labels[at] for at in kept]

@@ -11,8 +11,8 @@ import pyarrow as pa
 
 from ltlab.data.columns.header import Wanted
 from ltlab.data.formats.delimited import read_delimited
-from ltlab.data.formats.files import Allowance, File, as_utf8, check_rows, read_bytes
-from ltlab.data.formats.folders import Parts, joined
+from ltlab.data.formats.files import File, SizeLimit, as_utf8, check_rows, read_bytes
+from ltlab.data.formats.folders import Parts, concatenated
 from ltlab.data.formats.json_records import read_json
 from ltlab.data.formats.parquet import read_parquet
 from ltlab.data.formats.workbooks import read_workbook, workbook_size
@@ -29,30 +29,30 @@ def read_table(
     if isinstance(source, pd.DataFrame):
         return _from_frame(source)
     if not isinstance(source, Parts):
-        return _from_file(source, wanted, encoding, sheet, Allowance(source))
-    tables, rows, allowance = [], 0, Allowance(source.folder)
+        return _from_file(source, wanted, encoding, sheet, SizeLimit(source))
+    tables, rows, limit = [], 0, SizeLimit(source.folder)
     for file in source.files:
         with suppress(NoRows):  # Spark and Dask also write parts with no rows.
-            if len(table := _from_file(file, wanted, encoding, sheet, allowance)):
+            if len(table := _from_file(file, wanted, encoding, sheet, limit)):
                 tables.append((file, table))
                 check_rows(rows := rows + len(table), str(source.folder))
     if not tables:
         raise NoRows(f"{source.folder} has no rows.")
-    return joined(source, tables)
+    return concatenated(source, tables)
 
 
 def _from_file(
-    file: File, wanted: Wanted, encoding: str | None, sheet: str | None, allowance: Allowance
+    file: File, wanted: Wanted, encoding: str | None, sheet: str | None, limit: SizeLimit
 ) -> Table:
     name, raw = str(file), read_bytes(file)
     if raw.startswith(WORKBOOK_MAGIC):
-        allowance.spend(workbook_size(raw))
+        limit.spend(workbook_size(raw))
         return read_workbook(raw, name, wanted, sheet)
     if sheet is not None:
         raise LtlabError(f"--sheet is for workbooks, and {name} is not one.")
     if raw.startswith(b"PAR1") and b"\0" in raw[:4096]:
-        return read_parquet(raw, name, wanted.is_side_table, allowance)
-    allowance.spend(len(raw))
+        return read_parquet(raw, name, wanted.is_side_table, limit)
+    limit.spend(len(raw))
     data, notes = as_utf8(raw, encoding, name)
     data = _lines(data, name)
     is_json = re.match(rb'(\s*(//|```).*\n)?\s*(\[\s*)?\{\s*"', data)

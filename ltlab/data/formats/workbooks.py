@@ -12,6 +12,7 @@ from ltlab.errors import LtlabError, unknown
 
 
 def workbook_size(raw: bytes) -> int:
+    """The workbook's bytes once unzipped."""
     with suppress(*UNREADABLE, ValueError), zipfile.ZipFile(io.BytesIO(raw)) as book:
         return sum(entry.file_size for entry in book.infolist())
     return len(raw)
