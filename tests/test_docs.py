@@ -14,7 +14,7 @@ from ltlab.benchmark.methods import methods_of
 from ltlab.benchmark.settings import configure_benchmark
 from ltlab.search.planner import Planner
 from ltlab.settings.study import configure
-from ltlab.tasks.known import TASKS
+from ltlab.tasks.lookup import TASKS
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted((ROOT / "docs").glob("*.md"))

@@ -20,7 +20,7 @@ from ltlab.settings.checking import checked
 from ltlab.settings.scoring import Scoring
 from ltlab.study.reading import load_checked
 from ltlab.tasks.evaluator import Evaluator
-from ltlab.tasks.known import asked_task
+from ltlab.tasks.lookup import asked_task
 from ltlab.tasks.task import Evaluation
 
 Data: TypeAlias = str | Path | pd.DataFrame | Ratings
@@ -59,7 +59,7 @@ def evaluate(
     ratings = load_checked(data, flags, scoring.task)
     evaluator = Evaluator.of(ratings, scoring, registry, searching=ratings.given_test is None)
     task, holdout = evaluator.task, evaluator.splits.holdout
-    if task.name == "rating" and (scoring.top_n or scoring.seen == "keep"):
+    if not task.makes_lists and (scoring.top_n or scoring.seen == "keep"):
         raise LtlabError("--top-n and --seen are for lists, so here they need --task ranking.")
     learner = learner or task.default_learner
     used = [registry.find(Strategy, strategy), registry.find(task.kind, learner)]

@@ -172,9 +172,7 @@ def _is_finished(run: Run, store: Store) -> bool:
             f"{run.method} already has {record.trial_count()} trials on {run.data}. Pass at least "
             "as many --trials, or give the benchmark another name."
         )
-    if record.plan.sampler == "grid":
-        trials = min(trials, record.plan.default_budget)
-    return state.finished and not state.timed_out and state.budget == trials
+    return state.finished and not state.timed_out and state.budget == record.plan.capped(trials)
 
 
 def _overall(

@@ -5,16 +5,16 @@ from pathlib import Path
 from ltlab.errors import LtlabError
 from ltlab.outputs import REPORT, Output
 from ltlab.plugin import Registry
-from ltlab.report import PAGE, Report
+from ltlab.report import Report
 from ltlab.store import Record
 
 
 def publish_report(
     record: Record, registry: Registry, output: str | Path | None, export: str | Path | None
 ) -> Path:
-    """Returns the page. A read-only store keeps the one that it has."""
+    """Write the report, and return the page's path. A read-only store is left as it is."""
     copy = Output(output, REPORT, record.inputs()) if output else None
-    stored = record.folder / "report" / PAGE
+    stored = record.report_page
     report = Report(record, registry)
     if record.home.is_writable:
         with record.home.claim(record.name):

@@ -14,6 +14,7 @@ from ltlab.store.files import discard
 from ltlab.store.setup import Servers
 from ltlab.store.summary import overview, summarise
 from ltlab.study.answer import Answer
+from ltlab.tasks.measures import measures_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -82,7 +83,7 @@ class Study:
 
     def user_results(self, trial: int | None = None) -> pd.DataFrame:
         """Each user's measures in a ranking trial; by default, in the practical best."""
-        if self.record.config.task != "ranking":
+        if measures_of(self.record.config.task).unit != "users":
             raise LtlabError("Only a ranking study has results by user. See `item_errors`.")
         return self.record.results(self.trial(trial), unit="users")
 

@@ -14,7 +14,7 @@ from ltlab.settings.data import DataOptions
 from ltlab.settings.study import StudyConfig
 from ltlab.study.reading import load_checked
 from ltlab.study.rounds import Draft, draft_round
-from ltlab.tasks.known import TASKS, asked_task, task_of
+from ltlab.tasks.lookup import TASKS, asked_task, task_of
 from ltlab.tasks.measures import measures_of
 from ltlab.wording import printable
 

@@ -64,5 +64,5 @@ def show_next_steps(record: Record, details_shown: bool) -> None:
         say_unbroken(
             f"More:    ltlab {'ui' if details_shown else 'study show'} {name}", stderr=True
         )
-        if (page := record.folder / "report" / "report.html").exists():
-            say_unbroken(f"Report:  {page}", stderr=True)
+        if record.report_page.exists():
+            say_unbroken(f"Report:  {record.report_page}", stderr=True)

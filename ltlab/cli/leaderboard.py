@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from ltlab.cli.terminal import print_table, say
 from ltlab.store import Record, Trial
 from ltlab.store.outcome import Choices, Outcome, Standings
-from ltlab.store.trial import leaders, listed
+from ltlab.store.trial import leaderboard, leaders
 from ltlab.tasks.glossary import finalist_name
 from ltlab.tasks.measures import SEGMENTS, measures_of
 from ltlab.wording import compact, difference
@@ -61,7 +61,7 @@ def _standings(standings: Standings, columns: Iterable[tuple[str, str]]) -> None
 
 def _leaderboard(record: Record, trials: list[Trial], marks: dict[int, str], top: int) -> None:
     """The leading trials, then the choices and each strategy's best wherever they came."""
-    order, measures = listed(trials), measures_of(record.config.task)
+    order, measures = leaderboard(trials), measures_of(record.config.task)
     shown = {*marks, *(trial.number for trial in [*order[:top], *leaders(order)])}
     rows = [(rank, trial) for rank, trial in enumerate(order, 1) if trial.number in shown]
     splits = record.setup.protocol.search_in_words

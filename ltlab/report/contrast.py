@@ -60,7 +60,7 @@ def helped_and_hurt(study: Evidence) -> Iterator[Block]:
     # By the measure alone, the lists would hold nothing but the luck of items with one test row.
     added = totals(measure, after, tested) - totals(measure, before, tested)
     gained = np.round(added if study.measures.maximise else -added, 12)
-    amount = "hits gained" if study.measures.maximise else "squared error saved"
+    amount = study.words.gain
     yield Table.of(
         "helped-and-hurt",
         f"The items for which the chosen model does better or worse than the {contrast.rival}, on "

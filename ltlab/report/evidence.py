@@ -12,11 +12,11 @@ from ltlab.plugin import Registry, Role
 from ltlab.report.estimates import pooled
 from ltlab.store import Record, Trial
 from ltlab.store.outcome import Outcome
-from ltlab.store.trial import leaders, ranked, twin_of, yardstick_of
+from ltlab.store.trial import baseline_of, leaders, ranked, twin_of
 from ltlab.study.answer import Answer
 from ltlab.study.choosing import choose
 from ltlab.tasks.glossary import WORDS
-from ltlab.tasks.known import judge_of
+from ltlab.tasks.lookup import TASKS
 
 
 class Contrast(NamedTuple):
@@ -32,7 +32,8 @@ class Evidence:
     def __init__(self, record: Record, registry: Registry | None = None) -> None:
         self.record = record
         self.registry = registry or Registry()
-        self.judge = judge_of(record)
+        self.task = TASKS[str(record.config.task)]
+        self.judge = self.task.judge(record)
         self.measures = self.judge.measures
         self.measure = self.measures.by_popularity[0]
         """The per-item measure that figures show."""
@@ -69,7 +70,7 @@ class Evidence:
 
     @cached_property
     def baseline(self) -> Trial | None:
-        return yardstick_of(self.trials)
+        return baseline_of(self.trials)
 
     @cached_property
     def answer(self) -> Answer:
@@ -123,7 +124,7 @@ class Evidence:
     def own_ratings(self) -> Floats:
         """Each item's ratings in a fold's training set: its effective popularity when alone."""
         alone = first(one for one in self.ranked if not one.groups_items)
-        if alone and self.record.config.task == "rating":
+        if alone and self.task.pools_ratings:
             return self.group_ratings(alone)
         return self.ratings * self.training_share
 
@@ -155,8 +156,3 @@ class Evidence:
 
 def first(trials: Iterable[Trial]) -> Trial | None:
     return next(iter(trials), None)
-
-
-def family(trial: Trial) -> str:
-    """The strategy's name, or the learner's where that stands apart from the strategies."""
-    return trial.strategy if trial.uses_grouping and not trial.learner_role else trial.learner

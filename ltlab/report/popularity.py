@@ -10,7 +10,7 @@ from ltlab.plugin import Role
 from ltlab.report.blocks import Block, Chart, Table
 from ltlab.report.drawing import RankBins, bucket_axis, count_scale, difference_scale, look
 from ltlab.report.estimates import buckets, pooled_change
-from ltlab.report.evidence import Evidence, family, first
+from ltlab.report.evidence import Evidence, first
 from ltlab.tasks.glossary import measure_name
 
 MOST_CURVES = 6
@@ -20,7 +20,7 @@ def long_tail(study: Evidence) -> Iterator[Block]:
     curves = {f"own {study.words.rows}": study.own_ratings}
     cut = ("the tail starts", float((~study.items["in_tail"]).sum()))
     caption = f"Each tested item's training {study.words.rows}."
-    if (trial := study.grouped) and study.record.config.task == "rating":
+    if (trial := study.grouped) and study.task.pools_ratings:
         curves["after grouping"] = study.group_ratings(trial)
         caption = (
             "The training ratings behind each item's model: its own, and its group's under trial "
@@ -79,7 +79,7 @@ def by_popularity(study: Evidence) -> Iterator[Block]:
         axes.axhline(0, color="black", linewidth=0.8)
         for place, trial in enumerate(drawn):
             beside = np.arange(len(parts)) + 0.5 * ((place + 0.5) / len(drawn) - 0.5)
-            label = f"{' + '.join(dict.fromkeys((family(trial), trial.learner)))} ({trial.number})"
+            label = f"{' + '.join(dict.fromkeys((trial.family, trial.learner)))} ({trial.number})"
             axes.errorbar(
                 beside, *changes[trial.number].T, elinewidth=0.5, label=label, **look(place)
             )

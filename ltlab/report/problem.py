@@ -36,9 +36,10 @@ def problem(study: Evidence) -> str:
 def cost(study: Evidence) -> str:
     chosen = study.practical
     text = f"A fit takes about {compact(chosen.metrics['cost'])} arithmetic operations."
-    if study.record.config.task == "rating":  # Rankers' trials mostly reuse each other's work.
+    if study.task.times_each_fit:
         protocol = study.record.setup.protocol
-        seconds = chosen.metrics["seconds"] / (protocol.folds or len(protocol.windows) or 1)
+        splits = protocol.folds or len(protocol.windows) or protocol.steps
+        seconds = chosen.metrics["seconds"] / splits
         text += f" In the search that was about {seconds:,.2g} s on one core."
     if study.baseline and study.baseline is not chosen:
         text += f" The baseline takes {compact(study.baseline.metrics['cost'])}."

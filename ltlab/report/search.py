@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 
 from ltlab.report.blocks import Block, Chart, Table
 from ltlab.report.drawing import COLOURS, count_scale, look
-from ltlab.report.evidence import Evidence, family, first
+from ltlab.report.evidence import Evidence, first
 from ltlab.store import Trial
 from ltlab.store.trial import searched
 from ltlab.tasks.glossary import measure_name
@@ -191,8 +191,8 @@ def _numbers(trial: Trial, *names: str) -> tuple[float, ...]:
 
 def _scatter(axes: Axes, study: Evidence, trials: list[Trial], x: Callable[[Trial], float]) -> None:
     """A family of trials has the same colour and marker in every figure."""
-    for place, name in enumerate(map(family, study.leaders)):
-        if points := [(x(one), one.score) for one in trials if family(one) == name]:
+    for place, name in enumerate(leader.family for leader in study.leaders):
+        if points := [(x(one), one.score) for one in trials if one.family == name]:
             axes.plot(
                 *zip(*points, strict=True), alpha=0.75, label=name, **look(place, lines=False)
             )

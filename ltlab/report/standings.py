@@ -10,8 +10,7 @@ from ltlab.report.blocks import Block, Table
 from ltlab.report.evidence import Evidence
 from ltlab.report.paths import without_folders
 from ltlab.store.outcome import Comparison, Finalist, Standings
-from ltlab.store.trial import listed
-from ltlab.study.answer import CONTRASTS
+from ltlab.store.trial import leaderboard
 from ltlab.tasks.glossary import (
     MEASURES,
     RULES,
@@ -24,6 +23,15 @@ from ltlab.tasks.measures import SEGMENTS, measures_of
 from ltlab.tasks.paired import holm
 
 TESTED = ("difference", "low", "high", "p")
+CONTRASTS = (
+    ("practical_best", "baseline"),
+    ("practical_best", "ei"),
+    ("ei", "baseline"),
+    ("practical_best", "best"),
+    ("grouped_practical_best", "baseline"),
+    ("grouped_practical_best", "grouped_ei"),
+)
+"""The pairs of finalists' roles whose tests are shown, the most important first."""
 
 
 def holdout(study: Evidence) -> Iterator[Block]:
@@ -54,7 +62,7 @@ def holdout(study: Evidence) -> Iterator[Block]:
             (
                 {"finalist": role_name(first), "minus": role_name(second), "in": gain.name}
                 | _tested(gain.test)
-                for first, second in study.answer.contrasts
+                for first, second in _contrasts(held)
                 for gain in study.answer.gains_of(first, second)
                 + (study.answer.by_segment if (first, second) == CONTRASTS[0] else [])
             ),
@@ -86,8 +94,8 @@ def names(study: Evidence) -> Iterator[Block]:
     )
 
 
-def leaderboard(study: Evidence) -> Iterator[Block]:
-    measures, marks, trials = study.measures, study.outcome.marks, listed(study.trials)
+def all_trials(study: Evidence) -> Iterator[Block]:
+    measures, marks, trials = study.measures, study.outcome.marks, leaderboard(study.trials)
     others = {trial.key: trial for trial in trials if trial.key != study.best.key}
     tests = [study.judge.compare(trial, study.best) for trial in others.values()]
     corrected = holm(np.array([test.p for test in tests]))
@@ -165,6 +173,14 @@ def failures(study: Evidence) -> Iterator[Block]:
             if trial.status == "failed"
         ),
     )
+
+
+def _contrasts(standings: Standings) -> list[tuple[str, str]]:
+    """`CONTRASTS`, without those that compare the same two candidates again under other roles."""
+    distinct: dict[frozenset[int], tuple[str, str]] = {}
+    for roles in CONTRASTS:
+        distinct.setdefault(frozenset(id(standings.finalist(role)) for role in roles), roles)
+    return list(distinct.values())
 
 
 def _finalists(

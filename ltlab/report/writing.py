@@ -19,7 +19,7 @@ from ltlab.report.problem import cost, problem
 from ltlab.report.repeat import repeat
 from ltlab.report.search import accuracy_and_cost, parameters
 from ltlab.report.second_paper import second_paper
-from ltlab.report.standings import failures, holdout, leaderboard, names, rules
+from ltlab.report.standings import all_trials, failures, holdout, names, rules
 from ltlab.store import Record
 from ltlab.store.files import replacing
 
@@ -42,7 +42,7 @@ SECTIONS: list[tuple[str, Section, str | None]] = [
     ("The search", parameters, None),
     ("Clustered tail analysis", first_paper, "rating"),
     ("Adaptive clustering analysis", second_paper, "rating"),
-    ("Leaderboard", leaderboard, None),
+    ("Leaderboard", all_trials, None),
     ("How the choice was made", rules, None),
     ("Accuracy and cost", accuracy_and_cost, None),
 ]

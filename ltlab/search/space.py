@@ -22,7 +22,10 @@ def declared_space(owners: Iterable[type[Parameters]], profile: Profile) -> Spac
 
 
 def parse_search(registry: Registry, key: str, given: Any) -> Search:
-    """From a list, `{low, high, log}`, one value, or the text `A,B,C` or `LOW..HIGH`."""
+    """Read what the user wants searched for a parameter.
+
+    `given` is a list, one value, `{low, high, log}`, or the text `A,B,C` or `LOW..HIGH`.
+    """
     if isinstance(given, str):
         bounds = re.fullmatch(r"(.+?)\.\.(.+)", given)
         given = {"low": bounds[1], "high": bounds[2]} if bounds else given.split(",")

@@ -1,4 +1,4 @@
-"""A spread of settings for a strategy that names too few first tries of its own."""
+"""Further starting settings for a strategy that names too few of its own."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -13,10 +13,11 @@ PLACES = (0.75, 0.5, 0.25)
 def spread(
     tries: list[dict[str, Any]], defaults: Mapping[str, Any], space: Mapping[str, Search]
 ) -> list[dict[str, Any]]:
-    """`tries`, filled up with points inside `space`. `defaults` has the strategy's own keys.
+    """Fill `tries` up to `FEWEST_TRIES` with points inside `space`.
 
-    Numbers vary, each at another place than the one before it. Choices vary only where there is no
-    number to vary, since their defaults are usually the sensible ones.
+    `defaults` has the strategy's parameters. Within a point, each numeric parameter takes a
+    different one of `PLACES`. Other parameters vary only if none is numeric, since their defaults
+    are usually the sensible ones.
     """
     searched = {key: space[key] for key in defaults if key in space}
     varied = {key: one for key, one in searched.items() if _is_numeric(one)} or searched
@@ -37,7 +38,7 @@ def _is_numeric(search: Search) -> bool:
 
 
 def point_at(search: Search, place: float) -> Any:
-    """The value at a share of the way through what is searched."""
+    """The value at `place`, from 0 to 1, along a parameter's range or choices."""
     if isinstance(search, Choice):
         return search.values[int(place * len(search.values))]
     if isinstance(search, Several):

@@ -14,32 +14,35 @@ from ltlab.store.outcome import Move
 from ltlab.store.plan import Plan
 from ltlab.store.trial import ranked, searched
 
-BUDGET_SHARE = 4
+BUDGET_DIVISOR = 4
 FEWEST_TRIALS = 5
 STEP = 1.4
+"""The factor by which a neighbour's count, such as alpha, differs from the earlier best."""
 
 
 def update_budget(earlier: Record) -> int:
-    """A quarter of the first round's trials."""
+    """An update's default budget: a quarter of the first round's."""
     first = (earlier.earlier_rounds() or [earlier])[0]
-    return max(first.state.budget // BUDGET_SHARE, FEWEST_TRIALS)
+    return max(first.state.budget // BUDGET_DIVISOR, FEWEST_TRIALS)
 
 
 def warm_start(plan: Plan, earlier: Record, budget: int, registry: Registry) -> Plan:
-    """Begin with the earlier choices, their neighbours and the runners-up; then sample."""
-    trials = earlier.trials()
-    own = searched(trials)
-    outcome = earlier.outcome
+    """The plan, starting with the earlier choices, their neighbours and the runners-up.
+
+    These take at most three quarters of the budget, and the rest is sampled.
+    """
+    trials, outcome = earlier.trials(), earlier.outcome
     assert outcome
-    choices = outcome.grouped or outcome
-    leaders = {(trial.strategy_role, trial.learner): trial for trial in reversed(own)}
-    chosen = [trials[choices.best], trials[choices.practical_best], *_best_tail(own)]
-    # A yardstick with settings of its own stays as well tuned as it was.
-    tuned = [trial for trial in own if trial.learner_role == Role.BASELINE and trial.maximise]
+    choices, best_first = outcome.grouped or outcome, searched(trials)
+    best_tail = [one for one in best_first if one.strategy_role == Role.CLUSTERED_TAIL][:1]
+    chosen = [trials[choices.best], trials[choices.practical_best], *best_tail]
+    # A ranking's baseline has settings of its own, and stays as well tuned as it was.
+    baseline = [one for one in best_first if one.learner_role == Role.BASELINE and one.maximise][:1]
+    best_of_kind = {(one.strategy_role, one.learner): one for one in reversed(best_first)}
     starts = [
-        *map(Candidate.of, [*chosen, *tuned[:1]]),
+        *map(Candidate.of, [*chosen, *baseline]),
         *(near for trial in (chosen[0], chosen[-1]) for near in _neighbours(trial, plan, registry)),
-        *map(Candidate.of, [*own[: budget // 4], *ranked(leaders.values())]),
+        *map(Candidate.of, [*best_first[: budget // 4], *ranked(best_of_kind.values())]),
     ]
     planned = {candidate.key(registry): candidate for candidate in starts}
     sampler = "tpe" if plan.sampler == "grid" else plan.sampler
@@ -73,11 +76,8 @@ def _neighbours(trial: Trial, plan: Plan, registry: Registry) -> Iterator[Candid
                     yield Candidate.resolve(registry, trial.strategy, trial.learner, settings)
 
 
-def _best_tail(trials: Sequence[Trial]) -> list[Trial]:
-    return [trial for trial in ranked(trials) if trial.strategy_role == Role.CLUSTERED_TAIL][:1]
-
-
 def _best_settings(trials: Sequence[Trial]) -> dict[str, Any]:
+    """The strategy's numeric parameters in the best trial of each strategy."""
     bests = {trial.strategy: trial for trial in reversed(searched(trials)) if trial.uses_grouping}
     return {
         key: value

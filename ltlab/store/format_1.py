@@ -38,7 +38,7 @@ def links(old_state: Mapping[str, Any]) -> dict[str, str | None]:
 
 
 def item_results(old: "pd.DataFrame", tail_limit: int) -> "pd.DataFrame":
-    """Its `in_tail` was the strategy's tail, and not the one that results are given for."""
+    """Format 1's `in_tail` meant outside the strategy's head, which is today's `grouped`."""
     return old.assign(in_tail=old["ratings"] <= tail_limit, grouped=old["in_tail"])
 
 
@@ -92,7 +92,11 @@ def _choices(old: Json) -> Json:
 
 
 def _finalists(rows: list[Json]) -> list[Json]:
-    """Its `ei` had the best searched learner, and so is not always the twin of a choice."""
+    """The holdout's rows, with today's roles.
+
+    Format 1's `ei` had the best searched learner, so it is not always a choice's ungrouped twin.
+    Where it is not, it gets the role `searched_ei`.
+    """
     models = {role: row["model_key"] for row in rows for role in row["roles"]}
     twin_of = [
         f"{prefix}ei"

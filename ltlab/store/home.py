@@ -13,21 +13,18 @@ from filelock import FileLock, Timeout
 
 from ltlab.errors import Damaged, LtlabError
 from ltlab.store.files import read_json, write_json
+from ltlab.store.moving import move_artifacts
 
 FORMAT = 2
-# MLflow stores these as absolute addresses.
-ARTIFACT_COLUMNS = (
-    ("runs", "artifact_uri"),
-    ("experiments", "artifact_location"),
-    ("logged_models", "artifact_location"),
-    ("model_versions", "storage_location"),
-    ("model_versions", "source"),
-)
 STUDY_FOLDER = re.compile(r"[a-z0-9-]{1,40}-[0-9a-f]{10}")
 
 
 class Home:
-    """Opening a store creates nothing. It refuses a newer format, and follows a move."""
+    """A store's folder. `Store` adds the studies in it.
+
+    Opening it creates nothing. A newer format is refused, and MLflow's addresses are updated if
+    the folder has moved.
+    """
 
     def __init__(self, path: str | Path | None = None) -> None:
         self.root = Path(path).expanduser().resolve() if path else self.usual_root()
@@ -62,7 +59,7 @@ class Home:
 
     @property
     def marker(self) -> dict[str, Any]:
-        """The format, the artifacts' address, and the library versions that wrote the databases."""
+        """`ltlab.json`: the format, the artifacts' address and the databases' library versions."""
         with contextlib.suppress(Damaged):  # Each record states its format too.
             marker = read_json(self.root / "ltlab.json")
             if isinstance(marker.get("format"), int):
@@ -70,19 +67,19 @@ class Home:
         return {}
 
     def update_marker(self, **changes: Any) -> None:
-        """Call it inside `maintenance`."""
+        """Change keys of `ltlab.json`. Call it inside `maintenance`."""
         first = {"format": FORMAT, "artifacts": self.artifacts.as_uri()}
         write_json(self.root / "ltlab.json", first | self.marker | changes)
 
     def mark_format(self) -> None:
-        """Call it before writing a record, so that an earlier release refuses the store."""
+        """Mark the store as of today's format, so that an earlier release refuses it."""
         if self.marker.get("format") != FORMAT:
             with self.maintenance():
                 self.update_marker(format=FORMAT)
 
     @contextlib.contextmanager
     def claim(self, name: str) -> Iterator[None]:
-        """Be the one process that works on a study. The system frees the lock if it dies."""
+        """Lock a study against other processes. The system frees the lock if this one dies."""
         if not self.is_writable:
             raise LtlabError(f"The store {self.root} is read-only. Copy it to make changes.")
         lock = self._lock(self.folder_of(name).name)
@@ -96,10 +93,11 @@ class Home:
             lock.release()
 
     def is_busy(self, name: str) -> bool:
+        """Whether some process holds the study's lock."""
         try:
             with self._lock(self.folder_of(name).name).acquire(timeout=0):
                 return False
-        except OSError as error:  # Without the right to write, no one runs it from here.
+        except OSError as error:  # Any other error means a read-only store.
             return isinstance(error, Timeout)
 
     def maintenance(self) -> FileLock:
@@ -111,7 +109,7 @@ class Home:
         return FileLock(self.root / "locks" / name)
 
     def folder_of(self, name: str) -> Path:
-        """A study's folder. The folder's own name will do for a study that has lost its name."""
+        """A study's folder. `name` may also be the folder's own, to reach a damaged study."""
         if STUDY_FOLDER.fullmatch(name) and (own := self.root / "studies" / name).exists():
             return own
         # The hash keeps names apart that differ only in letter case or in dropped characters.
@@ -123,15 +121,5 @@ class Home:
         with self.maintenance():
             old, new = self.marker["artifacts"] + "/", self.artifacts.as_uri() + "/"
             if self.mlflow_database.exists():
-                connection = sqlite3.connect(self.mlflow_database, timeout=60)
-                with contextlib.closing(connection) as db, db:
-                    for table, column in ARTIFACT_COLUMNS:
-                        columns = db.execute("SELECT name FROM pragma_table_info(?)", [table])
-                        if (column,) not in columns.fetchall():
-                            continue
-                        db.execute(
-                            f"UPDATE {table} SET {column} = :new || substr({column}, :length + 1) "
-                            f"WHERE substr({column}, 1, :length) = :old",
-                            {"old": old, "new": new, "length": len(old)},
-                        )
+                move_artifacts(self.mlflow_database, old, new)
             self.update_marker(artifacts=self.artifacts.as_uri())

@@ -7,7 +7,7 @@ from pathlib import Path
 
 
 class Links:
-    """`experiment_id`, `summary_run_id`, `model_uri`, and `run.N` for trial N.
+    """Ids by key: `experiment_id`, `summary_run_id`, `model_uri`, and `run.N` for trial N.
 
     The file only grows, by a JSON object a line, so a grid's thousands of runs cost a line each.
     """

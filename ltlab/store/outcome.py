@@ -44,6 +44,8 @@ class Verdict:
 
 @dataclass(frozen=True)
 class Choices:
+    """The numbers of the best and the chosen trial, and what each rule would choose."""
+
     best: int
     practical_best: int
     rules: dict[str, Verdict]
@@ -51,11 +53,11 @@ class Choices:
 
 @dataclass(frozen=True)
 class Finalist:
-    """A candidate that was trained on all the searched rows, and scored on the holdout."""
+    """A candidate that the answer compares with others, usually on the holdout."""
 
     roles: list[str]
-    """`best`, `practical_best`, its ungrouped twin `ei`, and the yardstick `baseline`. The first
-    three also come after `grouped_`, for the search without its closing learners."""
+    """Some of `best`, `practical_best`, `ei` (the latter's ungrouped twin) and `baseline`. With
+    the prefix `grouped_`, the first three are those of the search without its closing learners."""
     trial: int | None
     """None if the search never tried it."""
     label: str
@@ -83,7 +85,7 @@ class Standings:
 
     @property
     def gains(self) -> dict[str, dict[str, Comparison] | None]:
-        """The choice minus the yardstick, and its parts: the learner's and the grouping's.
+        """The choice minus the baseline, and its parts: the learner's and the grouping's.
 
         A part is None if a finalist that it needs has no score.
         """
@@ -101,7 +103,7 @@ class Standings:
 @dataclass(frozen=True)
 class Holdout(Standings):
     split: str
-    """`time`, `random` or `given`."""
+    """`time`, `random`, `last` or `given`."""
     ratings: int
     frontier: list[Finalist] = field(default_factory=list)
     """In a ranking, trials that trade the objective for tail recall in the search; best first."""
@@ -129,16 +131,18 @@ class Move:
 
 @dataclass(frozen=True)
 class Outcome(Choices):
+    """The choices among all trials, and the evidence for them."""
+
     grouped: Choices | None = None
     """The choices without the closing learners, if any ran."""
     on_search: Standings | None = None
-    """The choices beside their twins and the yardstick, as far as the search tried those."""
+    """The choices beside their twins and the baseline, as far as the search tried those."""
     holdout: Holdout | None = None
     top_n: TopN | None = None
     moved: list[Move] | None = None
 
     @property
     def marks(self) -> dict[int, str]:
-        """A word for each trial that a leaderboard points out. The weightier word wins."""
+        """A label for each trial that a leaderboard points out: its most important, if several."""
         grouped = {self.grouped.practical_best: "grouped choice"} if self.grouped else {}
         return grouped | {self.best: "best score"} | {self.practical_best: "chosen"}

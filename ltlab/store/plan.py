@@ -17,13 +17,18 @@ class Plan:
     space: Space
     """Each searched parameter, and `strategy` and `learner`."""
     planned: list[Candidate]
-    """Tried first and in order: the first tries, or the whole grid."""
+    """Tried first and in order: the starting candidates, or the whole grid."""
     closing: list[str]
+    """The learners that run once at the end, on the best grouping."""
     sampler: str
 
     @property
     def default_budget(self) -> int:
         return len(self.planned) + len(self.closing) if self.sampler == "grid" else DEFAULT_TRIALS
+
+    def capped(self, budget: int) -> int:
+        """The part of a budget that can be spent: a grid has only so many cells."""
+        return min(budget, self.default_budget) if self.sampler == "grid" else budget
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

@@ -43,6 +43,15 @@ class Record:
     def folder(self) -> Path:
         return self.study_folder / f"round-{self.round}"
 
+    @property
+    def is_latest(self) -> bool:
+        return not replace(self, round=self.round + 1).folder.exists()
+
+    @property
+    def report_page(self) -> Path:
+        """Where the report is stored. Its tables and figures lie beside it."""
+        return self.folder / "report" / "report.html"
+
     @cached_property
     def setup(self) -> Setup:
         path, data = self.folder / "setup.json", self.folder / "data"
@@ -50,7 +59,7 @@ class Record:
 
     @property
     def name(self) -> str:
-        """If no round can tell it any more, a name that finds the study's folder."""
+        """The study's name or, if every round's setup is damaged, one that finds its folder."""
         for record in (self, *self.earlier_rounds()):
             with suppress(LtlabError, OSError):
                 return record.setup.name
@@ -94,6 +103,7 @@ class Record:
         return Links(self.folder / "links.jsonl")
 
     def mirror_ids(self) -> dict[str, str | None]:
+        """The round's ids in MLflow. Format 1 kept them in the state."""
         return format_1.links(read_json(self.folder / "state.json")) | self.links.read()
 
     def data(self) -> "Ratings":
@@ -102,7 +112,7 @@ class Record:
         return open_snapshot(self.folder / "data")
 
     def inputs(self) -> list[object]:
-        """What the study's rounds were read from, as the user named it."""
+        """The files that this round and the earlier ones read, as the user named them."""
         named: list[object] = []
         for record in (*self.earlier_rounds(), self):
             with suppress(Damaged):
@@ -110,6 +120,7 @@ class Record:
         return named
 
     def is_sound(self) -> bool:
+        """Whether the setup, the plan, the state and every trial can be read."""
         try:
             _ = self.setup, self.plan, self.state, self.trials()
         except Damaged:
@@ -117,12 +128,12 @@ class Record:
         return True
 
     def trial_count(self) -> int:
-        """One more than the highest number, so that a lost trial is noticed."""
+        """How many trials the round should have. A trial whose file is lost still counts."""
         state = self.state
         return max(max(self._stored_trials(), default=-1) + 1, state.trials if state.outcome else 0)
 
     def require_all_trials(self) -> None:
-        """Raises the error of the first trial whose file is lost. It opens no other."""
+        """Raise `Damaged` if a trial's file is lost, without reading the files that are there."""
         for number in sorted(set(range(self.trial_count())) - self._stored_trials()):
             self.trial(number)
 
@@ -139,7 +150,7 @@ class Record:
         return self._trial(number, self.links.read())
 
     def save_trial(self, trial: Trial, tables: Tables | None = None) -> None:
-        """The JSON file comes last, so a trial that is listed is whole."""
+        """Write the tables and then the trial, so that a trial that is listed is whole."""
         self._save_tables(trial, tables or {})
         self._write(self._trial_path(trial.number), trial, exclude={"run_id"})
 
@@ -148,7 +159,7 @@ class Record:
         self._save_tables(finalist, tables)
 
     def results_path(self, of: Trial | Finalist, unit: str = "items") -> Path:
-        """A trial's results on the search's splits, or a finalist's on the holdout."""
+        """The file of a trial's results in the search, or of a finalist's on the holdout."""
         suffix = ".parquet" if unit == "items" else f".{unit}.parquet"
         if isinstance(of, Finalist):
             return self.folder / "holdout" / f"{of.roles[0]}{suffix}"
@@ -163,12 +174,12 @@ class Record:
         if of.error is not None:
             raise LtlabError(f"{of.label} has no results: {of.error}")
         with _reading(path := self.results_path(of, unit)), ParquetFile(path) as file:
-            is_old = unit == "items" and "grouped" not in file.schema_arrow.names
-            table = file.read(None if is_old else columns, use_threads=False)
+            is_format_1 = unit == "items" and "grouped" not in file.schema_arrow.names
+            table = file.read(None if is_format_1 else columns, use_threads=False)
         found = table.to_pandas(use_threads=False)
-        if is_old:
+        if is_format_1:
             found = format_1.item_results(found, self.setup.tail_limit)
-        return found[columns] if is_old and columns else found
+        return found[columns] if is_format_1 and columns else found
 
     def earlier_rounds(self) -> list["Record"]:
         return [Record(self.home, self.study_folder, number) for number in range(1, self.round)]
@@ -210,6 +221,7 @@ def as_json(part: object, exclude: set[str] | None = None) -> dict[str, Any]:
 
 
 def _read(path: Path, kind: type[Part], migrate: Callable[[Any], Any]) -> Part:
+    """Read a JSON file as `kind`. A file that states no format has format 1, and is migrated."""
     stored = read_json(path)
     with _reading(path):
         if stored.get("format", 1) > FORMAT:
@@ -219,6 +231,7 @@ def _read(path: Path, kind: type[Part], migrate: Callable[[Any], Any]) -> Part:
 
 @contextmanager
 def _reading(path: Path) -> Iterator[None]:
+    """Turn any failure to understand the file into `Damaged`."""
     try:
         yield
     except ValidationError as error:

@@ -41,17 +41,17 @@ class Setup:
     """The same in every round of a study."""
     created: str
     config: StudyConfig
-    """With `task`, `objective` and `rule` filled in."""
+    """The user's settings, with `task`, `objective` and `rule` filled in."""
     protocol: Protocol
     servers: Servers
-    """With passwords masked."""
+    """The addresses, with their passwords masked."""
     data: DataFacts
     fold_ratings: float
     """The mean number of training rows in the search's splits."""
     tail_limit: int
     versions: dict[str, str]
     first_budget: int | None = None
-    """Before any `resume` extended it."""
+    """The budget before any `resume` extended it."""
     descriptions: dict[str, str] = field(default_factory=dict)
     """Each component's own line about itself, to explain its name without its plugin."""
 
@@ -67,6 +67,6 @@ class State:
     finished: bool = False
     timed_out: bool = False
     trials: int = 0
-    """How many the outcome rests on, so that losing the last one is noticed."""
+    """How many trials the outcome rests on, so that losing the last one's file is noticed."""
     outcome: Outcome | None = None
     """None until the search ends, and also then if every trial failed."""

@@ -15,7 +15,7 @@ LONGEST_NAME = 200
 
 
 class Store(Home):
-    """Only what bears a name of ours counts, so a user's `round-1.bak` changes nothing."""
+    """The studies on disk. It ignores folders that it did not name, such as `round-1.bak`."""
 
     def __init__(self, path: str | Path | None = None) -> None:
         super().__init__(path)
@@ -47,6 +47,7 @@ class Store(Home):
         return bool(_rounds(self.folder_of(name)))
 
     def require_free(self, name: str) -> None:
+        """Refuse a name that a new study cannot have."""
         if not name.strip() or len(name) > LONGEST_NAME or not name.isprintable():
             raise LtlabError(f"A study's name needs 1 to {LONGEST_NAME} printable characters.")
         if self.has(name):

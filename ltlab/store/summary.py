@@ -1,6 +1,6 @@
 """A study as one JSON document."""
 
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from typing import Any
 
 from ltlab.errors import LtlabError
@@ -11,7 +11,7 @@ Json = dict[str, Any]
 
 
 def overview(record: Record) -> Json:
-    """A line of `study list`; it reads one trial at most."""
+    """A study's line in `study list`, also if it is damaged. It reads one trial at most."""
     try:
         return _overview(record)
     except (LtlabError, OSError) as error:
@@ -64,7 +64,7 @@ def tests_json(tests: dict[str, Comparison] | None) -> Json | None:
 
 def _outcome(outcome: Outcome | None, trials: list[Json]) -> Json:
     if outcome is None:
-        return dict.fromkeys(Outcome.__dataclass_fields__.keys() - {"on_search"})
+        return dict.fromkeys(field.name for field in fields(Outcome) if field.name != "on_search")
     return _choices(outcome, trials) | {
         "grouped": outcome.grouped and _choices(outcome.grouped, trials),
         "holdout": outcome.holdout and _holdout(outcome.holdout),

@@ -13,7 +13,7 @@ class Origin(StrEnum):
     SAMPLED = "sampled"
     CLOSING = "closing"
     SELECTION = "selection"
-    """Needed to choose the practical best, and outside the budget."""
+    """A rule needed it to choose the practical best. It does not count against the budget."""
 
 
 class Status(StrEnum):
@@ -38,7 +38,7 @@ class Trial:
     twin_key: str
     """The `key` of the same model with every item alone."""
     strategy_role: str | None
-    """None also where the learner ignores the grouping."""
+    """None if the strategy has no role, or the learner ignores the grouping."""
     learner_role: str | None
     uses_grouping: bool
     maximise: bool = False
@@ -53,7 +53,7 @@ class Trial:
     started: float = 0.0
     ended: float = 0.0
     run_id: str | None = None
-    """In MLflow. It comes from the round's links, and is no part of the record."""
+    """Its run in MLflow. This comes from the round's links, and is no part of the record."""
 
     @property
     def loss(self) -> float:
@@ -64,6 +64,14 @@ class Trial:
     @property
     def groups_items(self) -> bool:
         return self.key != self.twin_key
+
+    @property
+    def family(self) -> str:
+        """The name under which the trial competes: usually its strategy's.
+
+        It is the learner's if that ignores the grouping or has a role, as the baseline has.
+        """
+        return self.strategy if self.uses_grouping and not self.learner_role else self.learner
 
     def strategy_setting(self, name: str) -> Any:
         """A parameter such as `alpha` of the trial's own strategy, if it has one in use."""
@@ -82,20 +90,23 @@ class Trial:
 
 
 def ranked(trials: Iterable[Trial]) -> list[Trial]:
-    """The finished trials, best first; of equals, the earlier."""
+    """The finished trials, best first; the earlier trial wins a tie."""
     finished = (trial for trial in trials if trial.status == Status.FINISHED)
     return sorted(finished, key=lambda trial: (trial.loss, trial.number))
 
 
 def searched(trials: Sequence[Trial]) -> list[Trial]:
-    """The finished trials of the search itself, best first: none with a closing learner."""
+    """The finished trials, best first, without those of the closing learners."""
     closing = {trial.learner for trial in trials if trial.origin == Origin.CLOSING}
     closing -= {one.learner for one in trials if one.origin in (Origin.PLANNED, Origin.SAMPLED)}
     return [t for t in ranked(trials) if t.origin != Origin.CLOSING and t.learner not in closing]
 
 
 def contests(trials: Sequence[Trial]) -> list[list[Trial]]:
-    """All the finished trials and, if closing learners ran, the grouped search by itself."""
+    """The lists of trials within which a choice is made, each best first.
+
+    The first has all finished trials. If closing learners ran, a second has the others.
+    """
     finished, own = ranked(trials), searched(trials)
     return [finished, own] if 0 < len(own) < len(finished) else [finished]
 
@@ -105,22 +116,16 @@ def twin_of(trial: Trial, trials: Iterable[Trial]) -> Trial | None:
     return next((one for one in ranked(trials) if one.key == trial.twin_key), None)
 
 
-def yardstick_of(trials: Iterable[Trial]) -> Trial | None:
-    """The best trial of the learner that any model should beat."""
+def baseline_of(trials: Iterable[Trial]) -> Trial | None:
+    """The best trial of the baseline, which any model should beat."""
     return next((one for one in ranked(trials) if one.learner_role == "baseline"), None)
 
 
-def listed(trials: Iterable[Trial]) -> list[Trial]:
-    """The leaderboard. A learner that ignores grouping is in it once, not once a strategy."""
+def leaderboard(trials: Iterable[Trial]) -> list[Trial]:
+    """The finished trials, best first. One that ignores grouping is not repeated per strategy."""
     return [one for one in ranked(trials) if one.uses_grouping or one.reused is None]
 
 
-def family(trial: Trial) -> tuple[str, str]:
-    """The trial's strategy, or its learner if that stands apart from the strategies."""
-    is_grouped = trial.uses_grouping and trial.learner_role is None
-    return ("strategy", trial.strategy) if is_grouped else ("learner", trial.learner)
-
-
 def leaders(trials: Iterable[Trial]) -> list[Trial]:
-    """The best of each family; best first."""
-    return ranked({family(trial): trial for trial in reversed(ranked(trials))}.values())
+    """The best trial of each family, best first."""
+    return ranked({trial.family: trial for trial in reversed(ranked(trials))}.values())

@@ -8,24 +8,21 @@ from typing import Any
 
 from ltlab.store import Record, Trial
 from ltlab.store.outcome import Outcome, Standings
-from ltlab.store.trial import searched, yardstick_of
+from ltlab.store.trial import baseline_of, searched
+from ltlab.study.describing import grouping_in_words
 from ltlab.study.gains import Gain, gain_name, gains
 from ltlab.tasks.glossary import WORDS, measure_meaning
 from ltlab.tasks.measures import SEGMENTS, measures_of
 
 MANY_NEWCOMERS = 0.1
-CONTRASTS = (
-    ("practical_best", "baseline"),
-    ("practical_best", "ei"),
-    ("ei", "baseline"),
-    ("practical_best", "best"),
-    ("grouped_practical_best", "baseline"),
-    ("grouped_practical_best", "grouped_ei"),
-)
+"""From this share of the test rows on, the answer also gives the gain without newcomers."""
 
 
 class Answer:
-    """It rests on the holdout or, in a study without one, on the search's own splits."""
+    """The sentences and the gains that sum a study up.
+
+    They rest on the holdout or, in a study without one, on the search's own splits.
+    """
 
     def __init__(self, record: Record, trials: Sequence[Trial], outcome: Outcome) -> None:
         self.record, self.trials, self.outcome = record, trials, outcome
@@ -35,50 +32,46 @@ class Answer:
 
     @classmethod
     def of(cls, record: Record) -> "Answer | None":
-        """None until the study has chosen."""
+        """The study's answer, or None until it has chosen."""
         outcome = record.outcome
         return cls(record, record.trials(), outcome) if outcome else None
 
     @cached_property
     def standings(self) -> Standings:
+        """The finalists' scores that the answer rests on."""
         if stored := self.outcome.holdout or self.outcome.on_search:
             return stored
+        # Format 1 stored none for a study without a holdout.
         from ltlab.study.choosing import search_standings
-        from ltlab.tasks.known import judge_of
+        from ltlab.tasks.lookup import judge_of
 
-        outcome = self.outcome  # Of format 1, which did not keep them.
+        outcome = self.outcome
         return search_standings(judge_of(self.record), self.trials, outcome, outcome.grouped)
 
     @cached_property
     def gains(self) -> list[Gain]:
-        """Over the baseline: overall, then in the tail."""
+        """The chosen model's gains over the baseline: overall, then in the tail."""
         return self.gains_of("practical_best", "baseline")
 
     def gains_of(self, first: str, second: str) -> list[Gain]:
-        """Of the finalist in one role over that in another."""
+        """The gains of the finalist in role `first` over the one in role `second`."""
         return gains(self.standings, first, second, self._quoted, self.measures.maximise)
 
     @property
-    def contrasts(self) -> list[tuple[str, str]]:
-        """The pairs of roles whose tests say something, each pair of candidates once."""
-        found = {}
-        for roles in reversed(CONTRASTS):
-            found[frozenset(id(self.standings.finalist(role)) for role in roles)] = roles
-        return [roles for roles in CONTRASTS if roles in found.values()]
-
-    @property
     def failure(self) -> str | None:
+        """The chosen model's error on the holdout, if it failed there."""
         row = self.standings.finalist("practical_best")
         return row.error if row else None
 
     @cached_property
     def recommended(self) -> Trial:
-        """The choice, unless it failed on the holdout or did clearly worse than the baseline."""
+        """The trial to use: the chosen one, or the baseline if that one failed or clearly lost."""
         is_beaten = self.failure or (self.gains and self.gains[0].worse)
-        return (is_beaten and yardstick_of(self.trials)) or self.chosen
+        return (is_beaten and baseline_of(self.trials)) or self.chosen
 
     @property
     def headline(self) -> str:
+        """Which model to use, and whether it beats the baseline."""
         chosen = self.chosen
         named = f"the {chosen.learner} model of trial {chosen.number}"
         instead = "" if self.recommended is chosen else " Use the baseline."
@@ -101,39 +94,26 @@ class Answer:
 
     @property
     def model(self) -> str:
-        """What the choice is."""
+        """What the chosen model is: its learner, its grouping and its label."""
         chosen, about = self.chosen, self.record.setup.descriptions.get(self.chosen.learner)
         learner = f"{about} " if about else ""
-        return f"{learner}{self._grouping_of(chosen)} In tables it is “{chosen.label}”."
+        return (
+            f"{learner}{grouping_in_words(self.record, chosen)} In tables it is “{chosen.label}”."
+        )
 
     @property
     def basis(self) -> str:
         """What the figures were measured on, and what their terms mean."""
-        protocol, rows = self.record.setup.protocol, self.words.rows
-        if holdout := self.outcome.holdout:
-            unseen = f"{holdout.ratings:,} {rows} that the search never saw"
-            if counts := next(
-                (row.metrics for row in holdout.rows if "users" in row.metrics), None
-            ):
-                pairs = counts["known.count"] + counts["new_item.count"]
-                users = f"{counts['users']:,.0f} returning users"
-                unseen = f"{pairs:,.0f} {rows} of {users} that the search never saw"
-            on = f"{unseen}: {protocol.holdout_in_words}."
-        else:
-            on = f"{protocol.search_in_words}, which flatter the winner. No holdout confirms this."
-        meanings = dict.fromkeys(map(measure_meaning, self._quoted))
-        own = self.standings.scored("practical_best")
         start = "Measured"
-        if own and not self.gains:  # No table of gains shows its scores.
-            scores = (
-                gain_name(one) + f" {own.metrics[one]:.4f}"
-                for one in self._quoted
-                if one in own.metrics
-            )
+        if not self.gains and (chosen := self.standings.scored("practical_best")):
+            # There is no table of gains to show its scores.
+            scored = [name for name in self._quoted if name in chosen.metrics]
+            scores = (f"{gain_name(name)} {chosen.metrics[name]:.4f}" for name in scored)
             start = f"It scores {' and '.join(scores)}"
+        meanings = " ".join(dict.fromkeys(map(measure_meaning, self._quoted)))
         return (
-            f"{start} on {on} {' '.join(meanings)} The baseline {self.words.baseline}. The tail "
-            f"is the items with at most {self.record.setup.tail_limit:,} {rows}."
+            f"{start} on {self._test_rows()} {meanings} The baseline {self.words.baseline}. The "
+            f"tail is the items with at most {self.record.setup.tail_limit:,} {self.words.rows}."
         )
 
     @property
@@ -149,25 +129,27 @@ class Answer:
 
     @property
     def papers(self) -> str | None:
-        """The papers' question: how should the tail be grouped, for a model of each group?"""
+        """The answer to the papers' question: which grouping is best for a model of each group.
+
+        None unless closing learners ran, as the chosen model otherwise answers it.
+        """
         if not (contest := self.outcome.grouped):
             return None
         chosen = self.trials[contest.practical_best]
-        if not (
-            best := next((t for t in [chosen, *searched(self.trials)] if t.groups_items), None)
-        ):
+        best = next((one for one in [chosen, *searched(self.trials)] if one.groups_items), None)
+        if best is None:
             return None
         text = f"Of the simpler models that are fitted to each group, trial {best.number} is best. "
-        text += self._grouping_of(best)
+        text += grouping_in_words(self.record, best)
         if best is not chosen:
             return f"{text} It still loses to “{chosen.label}”, which groups nothing."
         rivals = {"grouped_ei": "a model for each item", "baseline": "the baseline"}
         tests = [
-            f"against {name}, {own[0].tested}"
+            f"{name}, {own[0].in_words}"
             for role, name in rivals.items()
             if (own := self.gains_of("grouped_practical_best", role))
         ]
-        return f"{text} {'; '.join(tests).replace('against', 'Against', 1)}." if tests else text
+        return f"{text} Against {'; against '.join(tests)}." if tests else text
 
     @property
     def by_segment(self) -> list[Gain]:
@@ -177,23 +159,21 @@ class Answer:
 
     @property
     def newcomers(self) -> str | None:
-        """Where many test rows are of new users or items, the overall gain hides two others."""
+        """The gain on known users and items alone, if many test rows are of newcomers."""
         row, known = self.standings.scored("practical_best"), self.by_segment[:1]
         if not row or not known or not known[0].measure.startswith("known."):
             return None
-        share = 1 - row.metrics["known.count"] / sum(
-            row.metrics[f"{one}.count"] for one in SEGMENTS
-        )
+        total = sum(row.metrics[f"{segment}.count"] for segment in SEGMENTS)
+        if (share := 1 - row.metrics["known.count"] / total) < MANY_NEWCOMERS:
+            return None
         return (
             f"New users and items have {share:.0%} of those {self.words.rows}. On the others: "
-            f"{known[0].tested}."
-            if share >= MANY_NEWCOMERS
-            else None
+            f"{known[0].in_words}."
         )
 
     @property
     def rival(self) -> str | None:
-        """A finalist that clearly beat the baseline on the holdout, where the choice did not."""
+        """Names a finalist that clearly beat the baseline on the holdout, if the choice did not."""
         holdout, name = self.outcome.holdout, self._quoted[0]
         if not holdout or (self.gains and self.gains[0].better):
             return None
@@ -215,9 +195,10 @@ class Answer:
 
     def command(self, *place: str) -> str:
         """The command that uses the recommendation. `place` has flags that find the store."""
-        words = ["ltlab", "recommend", self.record.name, *place, "--user", "ID"]
-        if self.record.config.task == "rating":
-            words = ["ltlab", "predict", self.record.name, *place, "--pairs", "FILE"]
+        command, *flags = self.words.command
+        words = ["ltlab", command, self.record.name, *place, *flags]
+        if not self.record.is_latest:
+            words += ["--round", str(self.record.round)]
         if self.recommended is not self.chosen:
             words += ["--trial", str(self.recommended.number)]
         return shlex.join(words)
@@ -231,27 +212,27 @@ class Answer:
 
     @cached_property
     def _quoted(self) -> list[str]:
-        """The measure that the objective goes by, overall and in the tail."""
-        measures, objective = self.measures, str(self.record.config.objective)
-        name = (
-            measures.tested(objective) if self.outcome.holdout else measures.mean_tested(objective)
-        )
-        return [name, f"tail.{name}" if name in measures.by_popularity else measures.in_tail]
+        """The measures that the answer quotes: overall, then in the tail.
 
-    def _grouping_of(self, trial: Trial) -> str:
-        alpha, clusters = (trial.strategy_setting(name) for name in ("alpha", "clusters"))
-        pooled = "form one group" if clusters == 1 else f"form {clusters} groups of similar items"
-        few = f"α = {alpha:,} {self.words.rows}" if isinstance(alpha, int) else None
-        if not trial.groups_items:
-            return "It groups no items."
-        if trial.strategy_role == "adaptive clustering" and few:
-            return f"An item with fewer than {few} borrows from its nearest items."
-        if trial.strategy_role == "clustered tail" and clusters and few:
-            return f"Items with at most {few} {pooled}, and the rest stand alone."
-        if trial.strategy_role == "total clustering" and clusters:
-            return f"All items {pooled}."
-        about = self.record.setup.descriptions.get(trial.strategy)
-        return f"Its strategy is {trial.strategy}{f': {about}' if about else '.'}"
+        They are those that were tested: pooled over the holdout's rows, or by item in the search.
+        """
+        measures, objective = self.measures, str(self.record.config.objective)
+        tested = measures.tested if self.outcome.holdout else measures.mean_tested
+        return list(measures.with_tail(tested(objective)))
+
+    def _test_rows(self) -> str:
+        """Completes "Measured on …"."""
+        protocol, holdout = self.record.setup.protocol, self.outcome.holdout
+        if not holdout:
+            return (
+                f"{protocol.search_in_words}, which flatter the winner. No holdout confirms this."
+            )
+        rows = f"{holdout.ratings:,} {self.words.rows}"
+        # Lists are scored for returning users alone.
+        if counts := next((row.metrics for row in holdout.rows if "users" in row.metrics), None):
+            pairs = counts["known.count"] + counts["new_item.count"]
+            rows = f"{pairs:,.0f} {self.words.rows} of {counts['users']:,.0f} returning users"
+        return f"{rows} that the search never saw: {protocol.holdout_in_words}."
 
 
 def _effect(own: list[Gain]) -> str:
@@ -262,4 +243,4 @@ def _effect(own: list[Gain]) -> str:
 
 
 def _listed(own: list[Gain]) -> str:
-    return " and ".join(gain.tested for gain in own)
+    return " and ".join(gain.in_words for gain in own)

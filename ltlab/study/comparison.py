@@ -10,25 +10,25 @@ import pandas as pd
 
 from ltlab.errors import LtlabError
 from ltlab.store import Record, Trial
-from ltlab.store.trial import family, leaders
-from ltlab.tasks.known import judge_of
+from ltlab.store.trial import leaders
+from ltlab.tasks.lookup import judge_of
 from ltlab.tasks.measures import measures_of
 from ltlab.tasks.paired import holm
 
 
 def compare_trials(record: Record, numbers: Sequence[int]) -> pd.DataFrame:
-    """`difference` is each trial minus the first; `p_holm` is corrected for the whole table.
+    """A row for each trial, tested against the first. Without `numbers`, each family's best.
 
-    `trials` counts the settings that the study tried of that trial's strategy, or of its learner if
-    that stands apart from the strategies.
+    `difference` is the trial minus the first, and `p_holm` is corrected for the whole table.
+    `trials` counts the settings that the study tried in that trial's family.
     """
     trials = [record.trial(number) for number in numbers] or leaders(record.trials())
     if not trials:
         raise LtlabError(f"Study {record.name!r} has no finished trial to compare.")
     judge = judge_of(record)
-    tried = Counter(family(one) for one in record.trials() if one.reused is None)
+    tried = Counter(one.family for one in record.trials() if one.reused is None)
     table = pd.DataFrame(
-        _row(record, one) | {"trials": tried[family(one)]} | asdict(judge.compare(one, trials[0]))
+        _row(record, one) | {"trials": tried[one.family]} | asdict(judge.compare(one, trials[0]))
         for one in trials
     )
     table["p_holm"] = np.append(1.0, holm(table["p"].to_numpy()[1:]))
@@ -36,6 +36,7 @@ def compare_trials(record: Record, numbers: Sequence[int]) -> pd.DataFrame:
 
 
 def compare_rounds(records: Sequence[Record]) -> pd.DataFrame:
+    """A row for each study's best trial, and one for its practical best."""
     rows = []
     for record in records:
         if not (outcome := record.state.outcome):

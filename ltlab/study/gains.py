@@ -1,4 +1,4 @@
-"""One finalist's gain over another, with the test of that same quantity."""
+"""One finalist's gain over another in one measure, with its paired test."""
 
 from dataclasses import dataclass
 
@@ -21,7 +21,7 @@ class Gain:
 
     @property
     def better(self) -> bool:
-        """Significantly so."""
+        """Whether ours is significantly better."""
         return self.test.higher if self.maximise else self.test.lower
 
     @property
@@ -43,19 +43,20 @@ class Gain:
         return f"{self._amount(self.test.low)} to {self._amount(self.test.high)}"
 
     @property
-    def tested(self) -> str:
+    def in_words(self) -> str:
+        """The gain for a sentence, such as "RMSE -1.2% (p 0.003)"."""
         return f"{self.name} {self.change} (p {p_value(self.test.p)})"
 
     def _amount(self, difference: float) -> str:
-        """In percent of theirs, unless theirs is next to nothing."""
+        """A difference in percent of theirs, or as it is if theirs is next to nothing."""
         if self.theirs <= self.ours / 10 or not self.theirs:
             return f"{difference:+z.4f}"
-        share = difference / self.theirs
-        return f"{share:+z.{2 if abs(self.test.difference) < 0.005 * self.theirs else 1}%}"
+        decimals = 2 if abs(self.test.difference) < 0.005 * self.theirs else 1
+        return f"{difference / self.theirs:+z.{decimals}%}"
 
 
 def gain_name(measure: str) -> str:
-    """Such as "tail RMSE"."""
+    """A measure's name with the rows that it is for, such as "tail RMSE"."""
     part = measure.rpartition(".")[0].replace("_", "-").replace("known", "known-pair")
     return f"{part} {measure_name(measure)}".strip()
 
@@ -63,7 +64,10 @@ def gain_name(measure: str) -> str:
 def gains(
     standings: Standings, first: str, second: str, measures: list[str], maximise: bool
 ) -> list[Gain]:
-    """Of one role over another. There are none if they are one candidate, or one has no score."""
+    """The gains of the finalist in role `first` over the one in role `second`.
+
+    There are none if one candidate has both roles, or if either has no score.
+    """
     ours, theirs = standings.scored(first), standings.scored(second)
     if not ours or not theirs or ours is theirs:
         return []

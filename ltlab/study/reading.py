@@ -1,4 +1,4 @@
-"""Reading a round's data: a first round's, and an update's in the light of the earlier."""
+"""Reading the data of a new study, or of an update."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -13,28 +13,32 @@ from ltlab.settings.checking import checked
 from ltlab.settings.study import TABLES, StudyConfig
 
 LAYOUT = ("columns", "sheet", "encoding", "dates")
-"""These described the earlier file, and may not suit the new one."""
-FEWEST_KEPT = 0.25
+"""Options that described the earlier file, and may not suit the new one."""
+LEAST_SHARE_KEPT = 0.25
+"""An update's data must have this share of the earlier ratings, unless it replaces them."""
 
 
 def load_checked(source: Any, options: Mapping[str, Any], task: str | None = None) -> Ratings:
-    """Load by the user's data options, of which the further tables may be DataFrames."""
+    """Check the user's data options and load. `test`, `users` and `items` may be DataFrames."""
     tables = {key: value for key, value in options.items() if key in TABLES}
     rest = {key: value for key, value in options.items() if key not in TABLES}
     return load(source, checked(DataOptions, rest), task=task, **tables)
 
 
-def read_new(
+def read_update(
     kept: Mapping[str, Any], given: Mapping[str, Any], earlier: Ratings, replacing: bool
 ) -> tuple[StudyConfig, Ratings]:
-    """Read with the study's `kept` settings or without their layout: whichever finds its ratings.
+    """Read an update's data, with the study's `kept` settings and the newly `given` ones.
 
-    A file without them may be only the latest ratings, on which a model would forget the rest.
+    It tries the earlier file's layout and then none, and takes the first reading that holds the
+    earlier ratings. If neither does, the file may have only the latest ratings, and a model fitted
+    to it would forget the rest. That is refused, unless `replacing`.
     """
-    plain = {key: value for key, value in kept.items() if key not in LAYOUT}
-    has_layout = any(kept.get(key) for key in LAYOUT)
+    attempts = [kept]
+    if any(kept.get(key) for key in LAYOUT):
+        attempts.append({key: value for key, value in kept.items() if key not in LAYOUT})
     readings, errors = [], []
-    for settings in (kept, plain)[: 1 + has_layout]:
+    for settings in attempts:
         config = checked(StudyConfig, {**settings, **given})
         try:
             data = _with_earlier_tables(
@@ -43,7 +47,7 @@ def read_new(
         except LtlabError as error:
             errors.append(error)
             continue
-        if (share := _share_kept(earlier, data)) >= FEWEST_KEPT:
+        if (share := _share_kept(earlier, data)) >= LEAST_SHARE_KEPT:
             return config, data
         readings.append((config, data))
     if not readings:

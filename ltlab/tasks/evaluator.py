@@ -12,7 +12,7 @@ from ltlab.errors import refusing_exit
 from ltlab.machine import one_thread
 from ltlab.settings.scoring import Protocol, Scoring
 from ltlab.splits import Split, Splits, choose_protocol
-from ltlab.tasks.known import task_of
+from ltlab.tasks.lookup import task_of
 from ltlab.tasks.task import Evaluation, Task
 from ltlab.tasks.tested import Tested
 from ltlab.threads import map_on_threads

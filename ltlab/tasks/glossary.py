@@ -8,19 +8,32 @@ class Words:
     rows: str
     """What the data's rows are called."""
     learner: str
+    """What a candidate's second component is called."""
     baseline: str
     """Completes "The baseline …"."""
+    gain: str
+    """What a better model gains for an item, summed over its test rows."""
+    command: tuple[str, ...]
+    """The command that uses the model, and its flags."""
     scored: str = ""
     """Which of the test rows are scored, if not all."""
 
 
 WORDS = {
-    "rating": Words("ratings", "learner", "predicts from each user's and each item's average"),
+    "rating": Words(
+        rows="ratings",
+        learner="learner",
+        baseline="predicts from each user's and each item's average",
+        gain="squared error saved",
+        command=("predict", "--pairs", "FILE"),
+    ),
     "ranking": Words(
-        "interactions",
-        "ranker",
-        "recommends what is most popular, or lately so, to everyone",
-        "Repeats of what a user had, and low ratings, may be left out of the test. ",
+        rows="interactions",
+        learner="ranker",
+        baseline="recommends what is most popular, or lately so, to everyone",
+        gain="hits gained",
+        command=("recommend", "--user", "ID"),
+        scored="Repeats of what a user had, and low ratings, may be left out of the test. ",
     ),
 }
 MEASURES = {
@@ -43,7 +56,7 @@ ROLES = {
     "grouped_ei": "its ungrouped twin",
     "grouped_best": "best grouped score",
 }
-"""The finalists' roles, the weightiest first."""
+"""The finalists' roles, the most important first."""
 RULES = {
     "paper": "prefers clustering only the tail to clustering every item, as Park and Tuzhilin do",
     "cheapest": "prefers the fewest operations",
@@ -52,12 +65,13 @@ RULES = {
 
 
 def measure_name(measure: str) -> str:
-    """Such as "RMSE", for `rmse` or `tail.rmse`."""
+    """The measure's name for readers, such as "RMSE" for `rmse` or `tail.rmse`."""
     bare = measure.rpartition(".")[2]
     return MEASURES.get(bare, (bare,))[0]
 
 
 def measure_meaning(measure: str) -> str:
+    """A sentence that explains the measure."""
     name, meaning = MEASURES[measure.rpartition(".")[2]]
     return f"{name if name[1].isupper() else name[0].upper() + name[1:]} is {meaning}."
 
@@ -67,5 +81,5 @@ def role_name(role: str) -> str:
 
 
 def finalist_name(roles: list[str]) -> str:
-    """A finalist may play several roles, and goes by the weightiest."""
+    """The name of the most important of a finalist's roles."""
     return role_name(next((role for role in ROLES if role in roles), roles[0]))

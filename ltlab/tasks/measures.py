@@ -9,23 +9,24 @@ SEGMENTS = ("known", "new_item", "new_user")
 @dataclass(frozen=True)
 class Measures:
     names: tuple[str, ...]
-    """Those that are given overall and for each segment."""
+    """The measures that are given overall and for each segment."""
     by_popularity: tuple[str, ...]
-    """Those that are also given for the head, the tail and each bucket."""
+    """The measures that are also given for the head, the tail and each bucket."""
     objectives: tuple[str, ...]
     """What a search may optimise. The first is the default."""
     maximise: bool
     rules: tuple[str, ...]
     """The rules for the practical best. The first is the default."""
     headline: str
-    """The one to quote."""
+    """The measure to quote where there is room for one."""
     unit: str
     """What a paired test between trials pairs: `items` or `users`."""
     summary: tuple[str, ...]
-    """The few that sum a model up."""
+    """The few measures that a table of finalists shows."""
 
     @property
     def in_tail(self) -> str:
+        """The main measure of the tail, such as `tail.rmse`."""
         return f"tail.{self.by_popularity[0]}"
 
     def with_tail(self, objective: str) -> tuple[str, str]:
@@ -34,25 +35,31 @@ class Measures:
 
     @staticmethod
     def tested(objective: str) -> str:
-        """The column of per-unit results that paired tests compare under an objective."""
+        """The column that paired tests compare under an objective: `rmse` for `item_rmse`."""
         return objective.removeprefix("item_")
 
     def mean_tested(self, objective: str) -> str:
-        """The measure that is that column's mean."""
-        return f"{'item_' * (self.unit == 'items')}{self.tested(objective)}"
+        """The measure that equals the mean of the `tested` column: `item_rmse` for `rmse`."""
+        column = self.tested(objective)
+        return f"item_{column}" if self.unit == "items" else column
 
     def table(self, metrics: dict[str, float]) -> dict[str, list[float]]:
-        """The measures `by_popularity` of all items, the head, the tail and each bucket."""
-        table, ending = {}, self.by_popularity[0]
+        """The measures `by_popularity`, in a row each for all items, head, tail and buckets."""
+        table = {}
         for key in metrics:
-            prefix, _, measure = key.rpartition(".")
-            if measure == ending and prefix.split(".")[0] in ("", "head", "tail", "bucket"):
-                limits = " to ".join(dict.fromkeys(prefix.removeprefix("bucket.").split("-")))
-                name = f"with {limits}" if prefix.startswith("bucket.") else prefix or "all"
-                table[name] = [
-                    metrics[key.removesuffix(ending) + one] for one in self.by_popularity
-                ]
+            part, _, measure = key.rpartition(".")
+            if measure == self.by_popularity[0] and part not in SEGMENTS:
+                prefix = key.removesuffix(measure)
+                table[_part_name(part)] = [metrics[prefix + one] for one in self.by_popularity]
         return table
+
+
+def _part_name(part: str) -> str:
+    """A row's name: "with 3 to 5" for `bucket.3-5`, "with 1" for `bucket.1-1`."""
+    if not part.startswith("bucket."):
+        return part or "all"
+    low, high = part.removeprefix("bucket.").split("-")
+    return f"with {low}" if low == high else f"with {low} to {high}"
 
 
 ERRORS = ("rmse", "mae", "item_rmse", "item_mae")
@@ -82,7 +89,7 @@ MEASURES = {
 
 
 def is_rooted(measure: str) -> bool:
-    """Whether it is the root of a mean over test rows."""
+    """Whether the measure is the square root of a mean over test rows, as pooled RMSE is."""
     return measure.rpartition(".")[2] == "rmse"
 
 

@@ -29,16 +29,25 @@ def compare(first: Floats, second: Floats, *clusters: Ints) -> Comparison:
     variance = float(differences.var(ddof=1) / pairs)
     if clusters:
         # The divisor undoes a large cluster's pull on the mean (Bell and McCaffrey).
-        own = [
+        each = [
             float((np.bincount(codes, differences - mean) ** 2 / (1 - size / pairs)).sum())
             / pairs**2
             for codes, size in zip(clusters, sizes, strict=True)
         ]
-        variance = max(sum(own) - (len(own) - 1) * variance, *own)
+        variance = max(sum(each) - (len(each) - 1) * variance, *each)
     error = variance**0.5
     margin = float(stdtrit(freedom, 1 - LEVEL / 2)) * error
     p = float(2 * stdtr(freedom, -abs(mean) / error)) if error else 0.0
     return Comparison(mean, mean - margin, mean + margin, p, pairs)
+
+
+def compare_roots(first: Floats, second: Floats, *clusters: Ints) -> Comparison:
+    """`compare` for the square roots of two means, such as RMSEs from squared errors.
+
+    √a − √b = (a − b) / (√a + √b), so it is the test of the values themselves, rescaled.
+    """
+    scale = float(np.sqrt(np.mean(first)) + np.sqrt(np.mean(second))) or 1.0
+    return compare(first / scale, second / scale, *clusters)
 
 
 def holm(p_values: Floats) -> Floats:

@@ -1,4 +1,8 @@
-"""What a task must provide. Searching, storing and logging are the same for every task."""
+"""The three things that a task provides. Searching, storing and logging are alike for every task.
+
+A `Task` tests a candidate on a split, an `Evaluation` sums up those tests, and a `Judge` chooses
+among the stored trials.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -11,6 +15,7 @@ import pandas as pd
 from ltlab.contract.cache import Cache
 from ltlab.contract.component import Component, Role
 from ltlab.contract.params import Profile
+from ltlab.data import Ratings
 from ltlab.engine.candidate import Candidate, ungrouped
 from ltlab.engine.registry import Registry
 from ltlab.settings.scoring import Scoring
@@ -18,11 +23,12 @@ from ltlab.splits import Split, Splits
 from ltlab.store import Record, Trial
 from ltlab.store.outcome import Comparison, Verdict
 from ltlab.tasks.measures import Measures, measures_of
+from ltlab.tasks.scope import Scope
 from ltlab.tasks.tested import Tested
 
 LIST_LENGTH = 10
-KEPT_BYTES = 384 << 20
-"""A grid's thousands of tests read the same few columns again and again."""
+COLUMN_CACHE_BYTES = 384 << 20
+"""A judge caches results, because a grid's thousands of tests read the same few columns."""
 
 
 @dataclass(eq=False, repr=False)
@@ -38,7 +44,7 @@ class Evaluation(ABC):
     """What `Task.test` gave for each split."""
     seconds: float
     baseline: "Evaluation | None" = field(default=None, init=False)
-    """The task's yardstick on the same rows, where it was asked for."""
+    """The baseline's evaluation on the same rows. Only `ltlab.evaluate` fills it in."""
 
     def __post_init__(self) -> None:  # noqa: B027
         """A task may refuse results that leave nothing to measure."""
@@ -54,7 +60,7 @@ class Evaluation(ABC):
 
     @property
     def split(self) -> str:
-        """`random`, `time` or `given`."""
+        """How the rows were split: `random`, `time`, `last` or `given`."""
         return self.splits.protocol.split
 
     @property
@@ -78,9 +84,10 @@ class Evaluation(ABC):
 
     @abstractmethod
     def terms(self, measure: str) -> pd.DataFrame:
-        """What an objective, or its measure in the tail, is the mean of: `user`, `item`, `value`.
+        """The values that a measure is the mean of, as the columns `user`, `item` and `value`.
 
-        A term that belongs to a whole user, or item, has that id in both columns.
+        `measure` is an objective, or its counterpart in the tail. A value that belongs to a whole
+        user, or a whole item, has that id in both columns.
         """
 
     @abstractmethod
@@ -98,10 +105,10 @@ class Judge(ABC):
         self.record = record
         self.measures = measures_of(record.config.task)
         self.measure = self.measures.tested(str(record.config.objective))
-        self._columns = Cache(KEPT_BYTES)
+        self._columns = Cache(COLUMN_CACHE_BYTES)
 
     def column(self, trial: Trial, name: str, unit: str | None = None) -> np.ndarray:
-        """One column of a trial's results, by default those for the unit that tests pair."""
+        """One column of a trial's results by `items` or by `users`; by default, the task's unit."""
         unit = unit or self.measures.unit
         return self._columns.get(
             (self.record.results_path(trial, unit), name),
@@ -110,25 +117,25 @@ class Judge(ABC):
 
     @abstractmethod
     def compare(self, first: Trial, second: Trial, measure: str | None = None) -> Comparison:
-        """The first minus the second, paired by the task's unit."""
+        """A paired test of the first trial minus the second, over the task's unit."""
 
     def minus(self, first: Trial, second: Trial) -> dict[str, Comparison]:
-        """Paired tests by the name of the measure whose difference each is."""
+        """Paired tests of the first trial minus the second, keyed by the measure."""
         name = self.measures.mean_tested(str(self.record.config.objective))
         return {name: self.compare(first, second)}
 
     @abstractmethod
     def verdicts(self, entrants: Sequence[Trial]) -> dict[str, Verdict]:
-        """Each rule's practical best among finished trials, which come best first."""
+        """Each rule's practical best. `entrants` are finished trials, best first."""
 
     def missing(
         self, trials: Sequence[Trial], registry: Registry, profile: Profile
     ) -> Candidate | None:
-        """A candidate that a rule needs to have been tried, and that was not."""
+        """A candidate that the search did not try, and that a rule needs for its comparison."""
         return None
 
     def frontier(self, entrants: Sequence[Trial]) -> list[Trial]:
-        """The trials that show, on the holdout, what more tail costs."""
+        """Further trials to score on the holdout, to show what more tail costs in accuracy."""
         return []
 
 
@@ -139,12 +146,20 @@ class Task(ABC):
     kind: ClassVar[type[Component]]
     """The kind of component that a candidate's `learner` names."""
     default_learner: ClassVar[str]
-    """For an evaluation that names none."""
+    """The learner or ranker of an evaluation, or a benchmark, that names none."""
     default_folds: ClassVar[int] = 10
     searches_by_time: ClassVar[bool]
     """Whether data with times is searched on rolling windows by default."""
     counts_all_rows: ClassVar[bool]
     """Whether the tail of a random split counts the held-out rows too."""
+    makes_lists: ClassVar[bool] = False
+    """Whether it tests top-N lists. If not, a study with `top_n` scores lists separately."""
+    pools_ratings: ClassVar[bool] = False
+    """Whether a group's ratings train one model, so that item results have `group_ratings`."""
+    times_each_fit: ClassVar[bool] = False
+    """Whether a trial's seconds are those of its own fits, and not mostly of cached ones."""
+    ignores: ClassVar[tuple[str, ...]] = ()
+    """Parameters that have no effect in this task, and so are not searched."""
     judge: ClassVar[type[Judge]]
     evaluation: ClassVar[type[Evaluation]]
 
@@ -159,6 +174,9 @@ class Task(ABC):
     def list_length(self) -> int:
         return self.scoring.top_n or LIST_LENGTH
 
+    def check(self, data: Ratings) -> None:  # noqa: B027
+        """Refuse data or settings that do not suit the task."""
+
     def fixed(self, splits: Splits) -> dict[str, Any]:
         """Parameters that follow from how the data is split, unless the user sets them."""
         return {}
@@ -168,11 +186,11 @@ class Task(ABC):
         return {}
 
     def default_trials(self, splits: Splits) -> int | None:
-        """A sampled study's budget, where the data calls for another than the usual."""
+        """A sampled study's budget for this data. None means the usual one."""
         return None
 
     def shared_work(self, candidate: Candidate, registry: Registry) -> object:
-        """Equal for candidates that are quicker to test together."""
+        """A key that is equal for candidates that are quicker to test together."""
         return candidate.key(registry)
 
     def test_together(
@@ -181,9 +199,13 @@ class Task(ABC):
         return [self.test(candidate, split, registry) for candidate in candidates]
 
     def yardstick(self, registry: Registry, fixed: Mapping[str, Any]) -> Candidate:
-        """The simplest alternative, which every result stands beside."""
+        """The baseline: the simplest alternative, which every result is compared with."""
         simplest = registry.in_role(self.kind, Role.BASELINE)
         return Candidate.resolve(registry, ungrouped(registry), simplest.name, fixed)
+
+    @abstractmethod
+    def starting_candidates(self, scope: Scope) -> list[Candidate]:
+        """The candidates that a study tries before it samples any, the most important first."""
 
     @abstractmethod
     def test(self, candidate: Candidate, split: Split, registry: Registry) -> Any:

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 from dataclasses import replace
 
 import pytest
@@ -113,6 +114,13 @@ def test_without_a_holdout_the_answer_rests_on_the_folds_and_says_so(quick_study
     assert "The baseline was not scored" in answer["headline"]
     change = study.practical_best.metrics["tail.item_rmse"] / alone.metrics["tail.item_rmse"] - 1
     assert f"tail per-item RMSE {change:+.1%}" in answer["grouping"]
+
+
+def test_the_command_of_an_earlier_round_uses_that_rounds_model(copied):
+    assert "--round" not in Answer.of(copied).command()
+    shutil.copytree(copied.folder, copied.study_folder / "round-2")
+    assert Answer.of(copied).command().endswith("--round 1")
+    assert "--round" not in Answer.of(copied.home.record(copied.name)).command()
 
 
 def test_a_lost_last_trial_is_named(copied, cli):

@@ -14,7 +14,7 @@ from ltlab.report.blocks import Chart, Table
 from ltlab.report.drawing import render
 from ltlab.report.evidence import Evidence
 from ltlab.report.formats import to_csv, to_latex
-from ltlab.report.problem import problem
+from ltlab.report.problem import cost, problem
 from ltlab.store import Origin, Status
 from ltlab.store.trial import ranked
 
@@ -72,6 +72,14 @@ def test_the_long_tail_problem_is_that_of_the_chosen_model(copied, factor, verdi
     text = problem(Evidence(copied))
     assert text.startswith(verdict)
     assert f"{factor:.4f} in the tail and 1.0000 in the head" in text
+
+
+@pytest.mark.parametrize("split", ["kfold", "time", "last"])
+def test_the_time_of_a_fit_is_that_of_one_split(quick_study, split):
+    study = quick_study(split=split, folds=3, trials=1, holdout=0)
+    trial = study.practical_best
+    study.record.save_trial(replace(trial, metrics=trial.metrics | {"seconds": 12.0}))
+    assert "about 4 s on one core" in cost(Evidence(study.record))
 
 
 def test_a_closing_learner_leaves_the_papers_question_in_view(copied):

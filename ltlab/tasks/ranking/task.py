@@ -21,7 +21,9 @@ from ltlab.splits import Split, Splits
 from ltlab.splits.popularity import bucket_limits, bucket_of
 from ltlab.tasks.ranking.evaluation import Listed, RankingEvaluation
 from ltlab.tasks.ranking.rules import RankingJudge
+from ltlab.tasks.ranking.starting import starting_candidates
 from ltlab.tasks.ranking.targets import Targets
+from ltlab.tasks.scope import Scope
 from ltlab.tasks.task import Task
 
 SEARCHED_SCORES = 250_000_000
@@ -38,6 +40,8 @@ class RankingTask(Task):
     default_folds = 5
     searches_by_time = True
     counts_all_rows = False
+    makes_lists = True
+    ignores = ("features.recipe",)
     judge = RankingJudge
     evaluation = RankingEvaluation
 
@@ -60,6 +64,9 @@ class RankingTask(Task):
         """No setting of the lists changes it, but whether times may be used."""
         own = {k: v for k, v in fixed.items() if k == "lists.times" or not k.startswith("lists.")}
         return super().yardstick(registry, own)
+
+    def starting_candidates(self, scope: Scope) -> list[Candidate]:
+        return starting_candidates(self, scope)
 
     def shared_work(self, candidate: Candidate, registry: Registry) -> object:
         return candidate.ranking_parts(registry).ranker

@@ -1,6 +1,7 @@
 """The practical best of a rating study, by the paper's rule and by cost."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import pandas as pd
 
@@ -22,18 +23,22 @@ CT_AND_EI = {Role.CLUSTERED_TAIL, Role.EACH_ITEM}
 
 class RatingJudge(Judge):
     def compare(self, first: Trial, second: Trial, measure: str | None = None) -> Comparison:
-        """On per-item errors. CT against EI, all else being equal, uses only CT's tail."""
+        """A paired test of the per-item errors.
+
+        A clustered tail (CT) and its ungrouped twin (EI) share their head's models, so they are
+        compared on the clustered items alone, as in the paper.
+        """
         by_role = {trial.strategy_role: trial for trial in (first, second)}
         on_tail = first.model_key == second.model_key and by_role.keys() == CT_AND_EI
         items = self.column(by_role[Role.CLUSTERED_TAIL], "grouped") if on_tail else slice(None)
-        return self._on(items, first, second, measure or self.measure)
+        return self._compare_items(items, first, second, measure or self.measure)
 
     def minus(self, first: Trial, second: Trial) -> dict[str, Comparison]:
         parts: dict[str, Bools | slice] = {"": slice(None)}
         if (tail := self.column(first, "in_tail")).any():
             parts["tail."] = tail
         return {
-            f"{prefix}item_{self.measure}": self._on(items, first, second, self.measure)
+            f"{prefix}item_{self.measure}": self._compare_items(items, first, second, self.measure)
             for prefix, items in parts.items()
         }
 
@@ -48,15 +53,8 @@ class RatingJudge(Judge):
         for best, *_ in contests(trials):
             if not clusters_everything(best) or paper_rival(best, trials):
                 continue
-            groupings = [
-                (tail.strategy, Candidate.of(tail).grouping_params(registry))
-                for tail in clustered_tails(trials)[:1]
-            ] + [
-                (strategy.name, settings)
-                for strategy in registry.with_role(Strategy, Role.CLUSTERED_TAIL)[:1]
-                for settings in first_settings(strategy, profile)[:1]
-            ]
-            for strategy_name, settings in groupings[:1]:
+            if grouping := _tail_grouping(trials, registry, profile):
+                strategy_name, settings = grouping
                 asked = {key: within(plan.space.get(key), one) for key, one in settings.items()}
                 params = best.params | asked | plan.fixed
                 rival = Candidate.resolve(registry, strategy_name, best.learner, params)
@@ -64,7 +62,9 @@ class RatingJudge(Judge):
                     return rival
         return None
 
-    def _on(self, items: Bools | slice, first: Trial, second: Trial, measure: str) -> Comparison:
+    def _compare_items(
+        self, items: Bools | slice, first: Trial, second: Trial, measure: str
+    ) -> Comparison:
         values = [self.column(one, measure) for one in (first, second)]
         protocol = self.record.setup.protocol
         if len(protocol.windows) > 1 or protocol.steps > 1:
@@ -73,11 +73,12 @@ class RatingJudge(Judge):
         return compare(*(column[items] for column in values))
 
     def _by_paper(self, entrants: Sequence[Trial]) -> Verdict:
+        """The best; but if it clusters every item, a clustered tail that is not clearly worse."""
         best = entrants[0]
         rival = paper_rival(best, entrants) if clusters_everything(best) else None
         if rival is None:
             reason = (
-                "The best candidate stands: no clustered tail with a head could be set against it."
+                "The best candidate stands: there is no clustered tail to compare it with."
                 if clusters_everything(best)
                 else "The best candidate does not cluster the whole catalogue, so it stands."
             )
@@ -91,6 +92,7 @@ class RatingJudge(Judge):
         return Verdict((best if test.higher else rival).number, reason, rival.number, test)
 
     def _cheapest(self, entrants: Sequence[Trial]) -> Verdict:
+        """The trial with the lowest cost among those not significantly worse than the best."""
         best = entrants[0]
         for trial in sorted(entrants, key=lambda one: one.metrics["cost"]):
             if not (test := self.compare(trial, best)).higher:
@@ -108,6 +110,17 @@ class RatingJudge(Judge):
         return Verdict(trial.number, reason, trial.number, test)
 
 
+def _tail_grouping(
+    trials: Sequence[Trial], registry: Registry, profile: Profile
+) -> tuple[str, dict[str, Any]] | None:
+    """The strategy and settings of the best clustered tail so far, or else of a first one."""
+    if tails := clustered_tails(trials):
+        return tails[0].strategy, Candidate.of(tails[0]).grouping_params(registry)
+    if strategies := registry.with_role(Strategy, Role.CLUSTERED_TAIL):
+        return strategies[0].name, first_settings(strategies[0], profile)[0]
+    return None
+
+
 def clusters_everything(trial: Trial) -> bool:
     roles = (Role.TOTAL_CLUSTERING, Role.CLUSTERED_TAIL)
     return trial.strategy_role in roles and trial.metrics["head_items"] == 0
@@ -120,4 +133,5 @@ def clustered_tails(trials: Sequence[Trial]) -> list[Trial]:
 
 
 def paper_rival(best: Trial, trials: Sequence[Trial]) -> Trial | None:
+    """The best clustered tail that has the same learner and variables as `best`."""
     return next((one for one in clustered_tails(trials) if one.model_key == best.model_key), None)

@@ -3,12 +3,16 @@
 import numpy as np
 
 from ltlab.contract.learner import Learner
+from ltlab.data import Ratings
 from ltlab.engine.candidate import Candidate
 from ltlab.engine.pipeline import fit_predict, grouping_for
 from ltlab.engine.registry import Registry
+from ltlab.errors import LtlabError
 from ltlab.splits import Split
 from ltlab.tasks.rating.errors import Predicted, RatingEvaluation
 from ltlab.tasks.rating.rules import RatingJudge
+from ltlab.tasks.rating.starting import starting_candidates
+from ltlab.tasks.scope import Scope
 from ltlab.tasks.task import Task
 from ltlab.tasks.tested import segments_of
 
@@ -19,8 +23,20 @@ class RatingTask(Task):
     default_learner = "linear"
     searches_by_time = False
     counts_all_rows = True
+    pools_ratings = True
+    times_each_fit = True
     judge = RatingJudge
     evaluation = RatingEvaluation
+
+    def check(self, data: Ratings) -> None:
+        scoring = self.scoring
+        if not data.explicit:
+            raise LtlabError("The data has no ratings to predict. Leave out --task rating.")
+        if not scoring.top_n and (scoring.liked is not None or scoring.search_users):
+            raise LtlabError("--liked and --search-users are for lists. Add --task ranking.")
+
+    def starting_candidates(self, scope: Scope) -> list[Candidate]:
+        return starting_candidates(scope)
 
     def test(self, candidate: Candidate, split: Split, registry: Registry) -> Predicted:
         fold, (strategy, learner, _) = candidate.prepare(split, registry)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from ltlab.data import Ratings
 from ltlab.engine.candidate import is_ranker
 from ltlab.engine.registry import Registry
-from ltlab.errors import LtlabError, unknown
+from ltlab.errors import unknown
 from ltlab.settings.scoring import Scoring
 from ltlab.store import Record
 from ltlab.tasks.measures import measures_of
@@ -25,17 +25,10 @@ def asked_task(scoring: Scoring, learners: Iterable[str], registry: Registry) ->
 
 
 def task_of(scoring: Scoring, data: Ratings) -> Task:
-    """The task, with `task` and `objective` filled in among its settings."""
+    """The task that the settings or the data call for, with `task` and `objective` filled in."""
     kind = TASKS[scoring.task or (RatingTask if data.explicit else RankingTask).name]
-    if kind is RatingTask and not data.explicit:
-        raise LtlabError("The data has no ratings to predict. Leave out --task rating.")
-    if (
-        kind is RatingTask
-        and not scoring.top_n
-        and (scoring.liked is not None or scoring.search_users)
-    ):
-        raise LtlabError("--liked and --search-users are for lists. Add --task ranking.")
-    objectives = kind(scoring).measures.objectives
+    kind(scoring).check(data)
+    objectives = measures_of(kind.name).objectives
     if (objective := scoring.objective or objectives[0]) not in objectives:
         raise unknown(f"{kind.name} objective", objective, objectives)
     settings = {name: getattr(scoring, name) for name in Scoring.model_fields}
