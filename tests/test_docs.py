@@ -48,7 +48,7 @@ def readers_files(tmp_path, monkeypatch, small, small_frame, store):
     small_frame.to_csv("all-ratings.csv", index=False)
     small_frame.sample(frac=0.9, random_state=0).to_csv("ratings.csv", index=False)
     small_frame[["user", "item"]].head().to_csv("pairs.csv", index=False)
-    for seed, name in enumerate(("films", "books", "music")):
+    for seed, name in enumerate(("films", "books")):
         small_frame.sample(1_200, random_state=seed).to_csv(f"{name}.csv", index=False)
     small.item_catalogue.table.to_csv("items.csv", index_label="item")
 
