@@ -175,7 +175,7 @@ def test_codes_beside_a_stated_scale_in_words_and_in_a_test_file():
         ("\ufeffuser,item,rating\n", {"headers": 1}),
     ],
 )
-def test_rows_that_are_nobodys_are_dropped_and_counted(saved, lines, dropped):
+def test_rows_without_ids_are_dropped_and_counted(saved, lines, dropped):
     data = load(saved(CSV + lines))
     assert is_plain(data) and "Dropped" in notes(data)
     assert {cause: n for cause, n in data.origin["dropped"].items() if n} == dropped
@@ -380,6 +380,25 @@ def test_a_code_just_above_the_scale_stops(many, code):
 def test_true_zeros_load(counts):
     rating = np.repeat(range(len(counts)), counts)
     assert len(load(frame(user=range(len(rating)), item=1, rating=rating))) == len(rating)
+
+
+@pytest.mark.parametrize("top, share", [(10, 0.07), (10, 0.02), (5, 0.03)])
+def test_a_few_zeros_stop_unless_they_fall_on_poorly_rated_items(top, share):
+    rng, rows = np.random.default_rng(0), np.arange(10_000)
+    opinion = rng.normal(0.7, 0.1, 200)[rows % 200] + rng.normal(0, 0.17, len(rows))
+    rated = frame(user=rows // 20, item=rows % 200, rating=(top * opinion).round().clip(1, top))
+
+    def with_zeros(marked):
+        return rated.assign(rating=rated["rating"].mask(marked, 0))
+
+    dropped, _, kept = offers(with_zeros(unrated := rng.random(len(rows)) < share), "not rated")
+    assert (len(dropped), len(kept)) == (len(rows) - unrated.sum(), len(rows))
+    assert len(load(with_zeros(opinion < np.quantile(opinion, share)))) == len(rows)
+
+
+def test_ids_that_equal_their_columns_numeric_names_are_no_header():
+    table = frame(**{"1": [1, 3, 3], "2": [2, 2, 4], "rating": [5, 3, 4]})
+    assert len(load(table, DataOptions(columns="1,2,3"))) == 3
 
 
 @pytest.mark.parametrize("guest", ["A Google user", "Cliente", "0000-0000-0000"])

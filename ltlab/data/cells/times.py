@@ -64,14 +64,13 @@ def read_times(column: Column, order: str | None, unit: str | None = None) -> tu
 
 def _unit_of(numbers: Floats) -> str:
     """Tell the unit of numeric times by their size. Small ones, such as a counter, are seconds."""
-    known = numbers[numbers > 0]
-    if not len(known):
+    if not (known := numbers > 0).any():
         return "calendar"
-    low, high = known.min(), known.max()
+    low, high = numbers.min(where=known, initial=np.inf), np.nanmax(numbers)
     if low >= SPREADSHEET_DAYS[0] and high < SPREADSHEET_DAYS[1]:
         return "spreadsheet"
     digits = any(low >= 1900 * size and high < 2100 * size for size in DIGIT_LAYOUTS.values())
-    return "calendar" if digits and not np.isnan(_from_digits(known)).any() else "unix"
+    return "calendar" if digits and not np.isnan(_from_digits(numbers[known])).any() else "unix"
 
 
 def _from_numbers(numbers: Floats, unit: str) -> Floats:

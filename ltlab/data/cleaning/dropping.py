@@ -35,30 +35,20 @@ def rows_with_ids(
     """Mark the rows that have a user and an item, and count the other non-empty ones by cause."""
     dropped: dict[str, int] = {}
 
-    def matching_rows(user: str, item: str) -> Bools:
-        """The rows whose two ids match these patterns."""
-        rows = np.ones(len(coded["user"][0]), dtype=bool)
-        for (codes, ids), pattern in zip(coded.values(), (user, item), strict=True):
-            if not (marks := np.asarray(ids.str.fullmatch(pattern, case=False))).any():
-                return np.zeros_like(rows)
-            rows &= marks[codes]
-        return rows
-
     def drop(cause: str, rows: Bools) -> None:
         if count := int(np.count_nonzero(rows & kept)):
             dropped[cause] = dropped.get(cause, 0) + count
             kept[rows] = False
 
-    kept = ~matching_rows("", "")
+    kept = ~_matching_rows(coded, "", "")
     if not kept.any():
         raise LtlabError(f"{table.name} has only empty rows.")
     labels = [_header_pattern(table.label(positions[role]), role) for role in IDS]
-    if (swapped := matching_rows(*labels[::-1])).any() and not (
-        swapped & matching_rows(*labels)
-    ).any():
+    headers, swapped = _matching_rows(coded, *labels), _matching_rows(coded, *labels[::-1])
+    if swapped.any() and not (swapped & headers).any():
         cause = "a second header has the columns in another order. Keep such parts in a folder."
         raise table.error(int(swapped.argmax()), cause)
-    drop("headers", matching_rows(*labels))
+    drop("headers", headers)
     total = np.count_nonzero(kept)
     for role, (codes, ids) in coded.items():
         flawed = is_null_id(codes, ids), is_rounded(ids)
@@ -84,6 +74,19 @@ def rows_with_ids(
     if not kept.any():
         raise LtlabError(f"{table.name} has no row with both a user and an item.")
     return kept, dropped
+
+
+def _matching_rows(coded: CodedIds, user: str, item: str) -> Bools:
+    """Mark the rows whose two ids match these patterns. An id of digits alone matches none."""
+    rows = np.ones(len(coded["user"][0]), dtype=bool)
+    for (codes, ids), pattern in zip(coded.values(), (user, item), strict=True):
+        marks = ~np.asarray(ids.str.isdecimal())
+        if marks.any():
+            marks[marks] = ids[marks].str.fullmatch(pattern, case=False)
+        if not marks.any():
+            return np.zeros_like(rows)
+        rows &= marks[codes]
+    return rows
 
 
 def _header_pattern(label: str, role: str) -> str:

@@ -25,7 +25,7 @@ def merge_repeats(rows: Ints, pairs: Ints, events: Events) -> tuple[Ints, Floats
     rows, pairs = sorted_by(rows, pairs if len(rows) == len(pairs) else pairs[rows])
     same_as_next = pairs[1:] == pairs[:-1]
     if not same_as_next.any():
-        return rows, values[rows]
+        return rows, values.take(rows)
 
     # From here on, only the rows of repeated pairs are sorted. Each such pair is a group.
     is_repeated = np.append(same_as_next, False) | np.append(False, same_as_next)
@@ -46,7 +46,7 @@ def merge_repeats(rows: Ints, pairs: Ints, events: Events) -> tuple[Ints, Floats
     rows[slots] = repeats[starts if rule == "first" else starts + sizes - 1]
     is_repeated[slots] = False
     rows = rows[~is_repeated]
-    merged = values[rows]
+    merged = values.take(rows)
     if rule in ("mean", "sum"):
         by_value = repeats[np.lexsort((values[repeats], group))]  # So file order alters no sum.
         slots -= starts - np.arange(len(starts))  # Less the slots that went before each.
@@ -84,7 +84,7 @@ def assemble(events: Events, rows: Ints, values: Floats) -> Ratings:
         users=events.users.take(rows),
         items=events.items.take(rows),
         values=values,
-        times=None if events.times is None else events.times[rows],
+        times=None if events.times is None else events.times.take(rows),
         positions=renumbered(rows, len(events.values))[0],
         user_catalogue=Catalogue(events.user_ids),
         item_catalogue=Catalogue(events.item_ids),

@@ -19,6 +19,7 @@ LARGEST_UNNAMED_RATING = 100
 """Less is believed of a column whose name does not say that it holds ratings."""
 MOST_CODES = 3
 FEWEST_TO_CALL_CONSTANT = 10
+JUDGED_ROWS = 500_000
 FEW_RATINGS = 30
 """Among fewer, a gap below 10 may be chance."""
 
@@ -99,7 +100,7 @@ def confirm_scale(file: Rows, options: DataOptions, train: Rows | None = None) -
         "is too large for a rating. Choose another column with --columns, or read counts with "
         f"--columns USER,ITEM,amount=COLUMN. If these are ratings, {state}.",
     )
-    if options.zeros == "auto" and _too_many_zeros(counts):
+    if options.zeros == "auto" and _zeros_in_doubt(counts, file):
         stop(
             levels[:1],
             f"is {counts[0] / counts.sum():.0%} of the ratings, which otherwise run from "
@@ -143,8 +144,8 @@ def _outlying_codes(counts: pd.Series) -> Floats:
     return levels[:0]
 
 
-def _too_many_zeros(counts: pd.Series) -> bool:
-    """Whether zeros are many, and clearly outnumber the lowest steps of the scale above them."""
+def _zeros_in_doubt(counts: pd.Series, file: Rows) -> bool:
+    """Whether 0 may mean "not rated": it far outnumbers the lowest steps, or is unlike them."""
     levels = counts.index.to_numpy()
     if len(levels) < 3 or levels[0] != 0 or levels[1] < 0.5 or levels[-1] <= 2:
         return False
@@ -154,7 +155,29 @@ def _too_many_zeros(counts: pd.Series) -> bool:
     # A scale from 0 to 10 is common, and its angriest users skip the 1.
     many = share >= (0.1 if levels[-1] == 10 else 0.05) and zeros > 1.5 * lowest
     beyond_chance = zeros - lowest > 3 * np.sqrt(zeros + lowest)
-    return bool((many and beyond_chance) or (share >= 0.25 and zeros >= max(3, 3 * lowest)))
+    if (many and beyond_chance) or (share >= 0.25 and zeros >= max(3, 3 * lowest)):
+        return True
+    return bool(share >= 0.01) and _zeros_fall_anywhere(file, levels[1:])
+
+
+def _zeros_fall_anywhere(file: Rows, steps: Floats) -> bool:
+    """Whether zeros fall on good and bad items alike, where true zeros fall on the bad ones.
+
+    A row's quality is the mean of its item's other ratings, which are among `steps`. The zeros'
+    must be clearly nearer to that of all the ratings than to that of the lowest tenth.
+    """
+    items, values = file.items[:JUDGED_ROWS], file.values[:JUDGED_ROWS]
+    rated = np.isin(values, steps)
+    own = np.where(rated, values, 0)
+    others = np.bincount(items, rated)[items] - rated
+    quality = (np.bincount(items, own)[items] - own) / np.maximum(others, 1)
+    zeros, rated = quality[(values == 0) & (others > 0)], rated & (others > 0)
+    if min(len(zeros), rated.sum() / 10) < FEW_RATINGS:
+        return False
+    lowest = quality[rated & (values <= np.quantile(values[rated], 0.1))]
+    midway = (lowest.mean() + quality[rated].mean()) / 2
+    error = np.sqrt(zeros.var() / len(zeros) + lowest.var() / len(lowest) / 4)
+    return bool(zeros.mean() - midway > 3 * error and lowest.mean() < midway)
 
 
 def is_constant(values: Floats) -> bool:

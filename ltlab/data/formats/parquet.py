@@ -30,6 +30,7 @@ def read_parquet(raw: bytes, name: str, keep_index: bool, limit: SizeLimit) -> T
         file = pq.ParquetFile(stream, metadata=metadata, read_dictionary=sorted(texts - deltas))
         labels = file.schema_arrow.names
     kept = [at for at, label in enumerate(labels) if keep_index or not label.startswith(INDEX)]
+    batch_rows = 256 if deltas else 1 << 21
 
     def values(position: int) -> pa.ChunkedArray:
         label, arrays = labels[kept[position]], []
@@ -39,7 +40,8 @@ def read_parquet(raw: bytes, name: str, keep_index: bool, limit: SizeLimit) -> T
             limit.spend(chunk.num_values * max(8, metadata.schema.column(at).length))
         with _unpacking(name):
             for group in range(len(groups)):
-                for batch in file.iter_batches(256 if deltas else 1 << 21, [group], [label]):
+                # Threads only slow one column down.
+                for batch in file.iter_batches(batch_rows, [group], [label], use_threads=False):
                     same_name = batch.schema.get_all_field_indices(label)
                     arrays.append(batch[same_name[labels[: kept[position]].count(label)]])
                     limit.spend(_text_bytes(arrays[-1]))
