@@ -65,7 +65,7 @@ class Benchmark:
             "results": [one.row for one in statistics.results],
             "means": [asdict(one) for one in statistics.means],
             "tests": [asdict(one) for one in statistics.differences],
-            "ranks": [asdict(one) for one in statistics.rankings],
+            "ranks": [asdict(one) for one in statistics.ranks],
             "findings": [headline(statistics), *findings(statistics)],
             "cautions": list(cautions(statistics)),
             "report": self.report and str(self.report),

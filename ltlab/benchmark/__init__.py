@@ -1,1 +1,1 @@
-"""Methods compared over several data sets and seeds, with one study for each of the three."""
+"""Methods compared over several data sets and seeds, with a study for each combination."""

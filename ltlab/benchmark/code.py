@@ -11,11 +11,11 @@ from ltlab.plugin import Registry
 
 
 def code_digest(owners: Iterable[type[Parameters]], registry: Registry) -> str:
-    """Of the packages that define the components. For one in `components=`, of its class."""
+    """A digest of the components' packages or, for one in `components=`, of its class."""
     packages, classes = set(), []
     for owner in owners:
         if owner.name in registry.uninstalled:
-            classes.append([*_of_class(owner)])
+            classes.append([*_class_contents(owner)])
         elif owner.name in registry.packages:
             packages.add(owner.__module__.partition(".")[0])
     sources = [file.read_bytes() for package in sorted(packages) for file in _files(package)]
@@ -30,7 +30,7 @@ def _files(package: str) -> list[Path]:
     return sorted(file for folder in folders for file in Path(folder).rglob("*.py"))
 
 
-def _of_class(owner: type[Parameters]) -> Iterator[object]:
+def _class_contents(owner: type[Parameters]) -> Iterator[object]:
     """A class in a notebook has no file, so this takes its defaults and its compiled methods."""
     yield {name: field.default for name, field in owner.model_fields.items()}
     for base in (base for base in owner.__mro__ if base not in Parameters.__mro__):
@@ -38,13 +38,13 @@ def _of_class(owner: type[Parameters]) -> Iterator[object]:
             if isinstance(member, property | classmethod | staticmethod):
                 member = member.fget if isinstance(member, property) else member.__func__
             if isinstance(member, FunctionType):
-                yield _of_code(member.__code__)
+                yield _code_contents(member.__code__)
 
 
-def _of_code(code: CodeType) -> object:
+def _code_contents(code: CodeType) -> object:
     def plain(constant: object) -> object:
         if isinstance(constant, frozenset):  # Its order differs from process to process.
             return sorted(map(repr, constant))
-        return _of_code(constant) if isinstance(constant, CodeType) else constant
+        return _code_contents(constant) if isinstance(constant, CodeType) else constant
 
     return code.co_code, code.co_names, [*map(plain, code.co_consts)]

@@ -34,7 +34,7 @@ def stated_methods(settings: BenchmarkSettings, registry: Registry) -> list[Meth
 
 
 def methods_of(settings: BenchmarkSettings, registry: Registry, task: type[Task]) -> list[Method]:
-    """The first is the one that the others are tested against."""
+    """The benchmark's methods. The others are tested against the first."""
     shared = settings.shared
     stated = stated_methods(settings, registry) or _from_lists(shared, registry, task)
     methods = [_completed(one, shared, registry, task) for one in stated]
@@ -42,13 +42,14 @@ def methods_of(settings: BenchmarkSettings, registry: Registry, task: type[Task]
     if len(set(names)) < len(names):
         raise LtlabError(f"Two methods are called {max(names, key=names.count)!r}.")
     in_use = {owner.name for method in methods for owner in method.owners}
-    for key in (key for key in shared.set | shared.search if _owner(key) not in in_use):
-        raise LtlabError(f"{key} would have no effect, because no method uses {_owner(key)!r}.")
+    for key in shared.set | shared.search:
+        if _owner(key) not in in_use:
+            raise LtlabError(f"{key} would have no effect, because no method uses {_owner(key)!r}.")
     return methods
 
 
 def _parsed(text: str, registry: Registry) -> MethodSettings:
-    """From `[NAME:] STRATEGY+LEARNER [KEY=VALUE ...]`, where either component will do."""
+    """Parse `[NAME:] STRATEGY+LEARNER [KEY=VALUE ...]`. Either component may be left out."""
     name, _, rest = text.partition(":") if re.match("[^=]*:", text) else ("", "", text)
     assigned = dict(word.split("=", 1) for word in rest.split() if "=" in word)
     words = " ".join(word for word in rest.split() if "=" not in word)
@@ -69,7 +70,10 @@ def _parsed(text: str, registry: Registry) -> MethodSettings:
 
 
 def _from_lists(shared: StudyConfig, registry: Registry, task: type[Task]) -> list[MethodSettings]:
-    """Each strategy with each learner. Several learners and no strategy are a method each."""
+    """The methods that `--strategy` and `--learner` make: each strategy with each learner.
+
+    With several learners and no strategy, each learner is one method.
+    """
     learners = shared.learner or [task.default_learner]
     if len(learners) > 1 and not shared.strategy:
         return [MethodSettings(learner=[learner]) for learner in learners]
@@ -79,7 +83,9 @@ def _from_lists(shared: StudyConfig, registry: Registry, task: type[Task]) -> li
         if _stands_alone(learner, shared.set, shared.search, registry, task):
             methods[learner] = MethodSettings(learner=[learner])
         else:
-            parts = [strategy] * (len(strategies) > 1) + [learner] * (len(learners) > 1)
+            # The name has what differs between the methods.
+            differing = ((strategy, strategies), (learner, learners))
+            parts = [part for part, options in differing if len(options) > 1]
             name = "+".join(parts or [strategy, learner])
             methods[name] = MethodSettings(name=name, strategy=[strategy], learner=[learner])
     return list(methods.values())
@@ -88,9 +94,9 @@ def _from_lists(shared: StudyConfig, registry: Registry, task: type[Task]) -> li
 def _completed(
     method: MethodSettings, shared: StudyConfig, registry: Registry, task: type[Task]
 ) -> Method:
-    """With the shared settings, as far as they concern it and it has none of its own."""
-    for key in method.set.keys() & method.search.keys():
-        raise LtlabError(f"{key} is both fixed and searched. Keep one of the two.")
+    """Add the shared settings that concern a method, unless it has values of its own."""
+    if both := method.set.keys() & method.search.keys():
+        raise LtlabError(f"{min(both)} is both fixed and searched. Keep one of the two.")
     own = method.set | method.search
     fixed = {key: one for key, one in shared.set.items() if key not in own} | method.set
     searched = {key: one for key, one in shared.search.items() if key not in own} | method.search

@@ -5,11 +5,11 @@ from dataclasses import asdict
 from statistics import median
 from typing import Any
 
-from ltlab.benchmark.conclusions import cautions, findings, headline, legend, title
+from ltlab.benchmark.conclusions import cautions, findings, headline, legend
 from ltlab.benchmark.statistics import Statistics
 from ltlab.report.blocks import Block, Estimate, Table
 from ltlab.report.document import Document
-from ltlab.tasks.glossary import measure_meaning
+from ltlab.tasks.glossary import full_name, measure_meaning
 
 
 def document_of(name: str, statistics: Statistics) -> Document:
@@ -37,13 +37,13 @@ def document_of(name: str, statistics: Statistics) -> Document:
 
 
 def estimates(statistics: Statistics) -> dict[tuple[str, str, str], Estimate]:
-    """By data set, measure and method."""
+    """The cells of the table of results, by data set, measure and method."""
     marked = {
         (one.data, one.measure, one.method) for one in statistics.differences if one.different
     }
     return {
         (key := (one.data, one.measure, one.method)): Estimate(
-            one.mean, one.sd, one.best, "†" * (key in marked)
+            one.mean, one.sd, one.best, "†" if key in marked else ""
         )
         for one in statistics.means
     }
@@ -61,7 +61,7 @@ def _results(statistics: Statistics) -> Table:
     return Table(
         "results",
         legend(statistics),
-        ["method", *(f"{data} {title(measure)}" for data, measure in cases)],
+        ["method", *(f"{data} {full_name(measure)}" for data, measure in cases)],
         [
             [method, *(cells.get((*case, method)) for case in cases)]
             for method in statistics.methods
@@ -80,7 +80,7 @@ def _tests(statistics: Statistics) -> Iterator[Block]:
         "exclude 0 where the methods are not called different."
     )
     rows: list[dict[str, Any]] = [
-        asdict(one) | {"measure": title(one.measure), "versus": None}
+        asdict(one) | {"measure": full_name(one.measure), "versus": None}
         for one in statistics.differences
     ]
     yield Table.of("tests", f"Each method minus {statistics.methods[0]}.", rows)
@@ -88,18 +88,18 @@ def _tests(statistics: Statistics) -> Iterator[Block]:
 
 def _ranks(statistics: Statistics) -> Iterator[Block]:
     ranks = [
-        {"measure": title(one.measure), "method": method, "mean_rank": rank}
+        {"measure": full_name(one.measure), "method": method, "mean_rank": rank}
         | {"data_sets": one.data_sets, "p_holm": one.p_holm.get(method)}
-        for one in statistics.rankings
+        for one in statistics.ranks
         for method, rank in one.mean_ranks.items()
     ]
     caption = "The mean rank of each method's mean score; 1 is the best."
-    if any(one.p_holm for one in statistics.rankings):
+    if any(one.p_holm for one in statistics.ranks):
         caption += f" p is Wilcoxon's, against {statistics.methods[0]}."
     yield Table.of("ranks", caption, ranks)
     tests = [
-        {"measure": title(one.measure), "statistic": one.statistic, "p": one.p}
-        for one in statistics.rankings
+        {"measure": full_name(one.measure), "statistic": one.statistic, "p": one.p}
+        for one in statistics.ranks
         if one.p is not None
     ]
     yield Table.of("friedman", "Friedman's test of whether the ranks differ.", tests)

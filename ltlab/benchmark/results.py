@@ -20,7 +20,7 @@ class Result:
 
     @property
     def measures(self) -> tuple[str, str]:
-        """The measure that the method was tuned for, and the one of the tail."""
+        """The measure that the method was tuned for, and its counterpart in the tail."""
         config = self.record.config
         return measures_of(config.task).with_tail(str(config.objective))
 
@@ -41,6 +41,7 @@ class Result:
 
     @cached_property
     def row(self) -> dict[str, Any]:
+        """The study's row in `Benchmark.results`."""
         run, finalist, trials = self.run, self.finalist, self.record.trials()
         errors = [trial.error for trial in trials if trial.error]
         failures = (f"{trial.label}: {trial.error}" for trial in trials if trial.error)

@@ -38,7 +38,7 @@ class Run:
 
 
 def plan_runs(name: str, settings: BenchmarkSettings, registry: Registry) -> list[Run]:
-    """By data set, then by seed, then by method."""
+    """Read the data sets and list the studies to run: by data set, then seed, then method."""
     if not name.strip() or len(name) > LONGEST_NAME or not name.isprintable():
         raise LtlabError(f"A benchmark's name needs 1 to {LONGEST_NAME} printable characters.")
     shared, stated = settings.shared, stated_methods(settings, registry)
@@ -63,13 +63,15 @@ def plan_runs(name: str, settings: BenchmarkSettings, registry: Registry) -> lis
     seen: dict[tuple[str, str], str] = {}
     for label, ratings in loaded.items():
         content = fingerprint(ratings)
-        if (twin := seen.setdefault((content, _decisive(settings.data[label])), label)) != label:
+        if (
+            twin := seen.setdefault((content, _settings_key(settings.data[label])), label)
+        ) != label:
             raise LtlabError(f"{twin!r} and {label!r} are the same data set. Give it once.")
         for seed in settings.seeds:
             for method, code in zip(methods, codes, strict=True):
                 values = dict(settings.data[label]) | common | method.settings | {"seed": seed}
                 config = checked(StudyConfig, values)
-                mark = digest(content, _decisive(config), code).hex()[:8]
+                mark = digest(content, _settings_key(config), code).hex()[:8]
                 used = "+".join(",".join(one or []) for one in (config.strategy, config.learner))
                 parts = [printable(part)[-LONGEST_PART:] for part in (label, used)]
                 study = "/".join([name, *parts, f"seed-{seed}", mark])
@@ -102,8 +104,8 @@ def _task_for(loaded: dict[str, Ratings], shared: StudyConfig) -> str:
     return task_of(shared, next(iter(loaded.values()))).name
 
 
-def _decisive(config: StudyConfig) -> str:
-    """The settings that decide a study's trials, given its data. A budget only ends them."""
+def _settings_key(config: StudyConfig) -> str:
+    """The settings that decide which trials a study runs on its data. The budget is not one."""
     aside = {"data", "trials", *DataOptions.model_fields}
     values = config.storable().model_dump(exclude=aside, exclude_defaults=True)
     return repr({key: sorted(v.items()) if isinstance(v, dict) else v for key, v in values.items()})

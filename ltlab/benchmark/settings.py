@@ -24,7 +24,7 @@ REFUSED = {
 
 
 class MethodSettings(BaseModel):
-    """A `[[method]]` table. Of several strategies or learners, its tuning chooses one."""
+    """A `[[method]]` table. If it has several strategies or learners, its tuning chooses one."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
@@ -48,7 +48,7 @@ class BenchmarkSettings:
     """The shared settings with each data set's own, by its name in the tables."""
     seeds: range
     methods: list[MethodSettings | str]
-    """As they were given. If there are none, the lists of strategies and learners make them."""
+    """The methods as they were given. If there are none, `strategy` and `learner` make them."""
 
 
 def configure_benchmark(file: str | Path | None, overrides: Mapping[str, Any]) -> BenchmarkSettings:
@@ -60,8 +60,9 @@ def configure_benchmark(file: str | Path | None, overrides: Mapping[str, Any]) -
     if given.keys() & {"strategy", "learner"} and "method" not in given:
         values.pop("method", None)
     everything = values | given
-    for key in everything.keys() & REFUSED.keys():
-        raise LtlabError(f"A benchmark does not take `{key}`. {REFUSED[key]}")
+    for key, advice in REFUSED.items():
+        if key in everything:
+            raise LtlabError(f"A benchmark does not take `{key}`. {advice}")
 
     own = ("data", "seeds", "method")
     shared = merged(*({k: v for k, v in one.items() if k not in own} for one in (values, given)))
@@ -69,10 +70,11 @@ def configure_benchmark(file: str | Path | None, overrides: Mapping[str, Any]) -
         shared = shared.model_copy(update={"trials": TRIALS})
     seeds = checked(_Repeats, {"seeds": everything["seeds"]} if "seeds" in everything else {}).seeds
     entries = _entries(everything.get("data", "demo"))
-    for key in (key for key in TABLES if len(entries) > 1 and getattr(shared, key) is not None):
-        raise LtlabError(
-            f"--{key} belongs to one data set. Give it in its [[data]] table of a study file."
-        )
+    for key in TABLES:
+        if len(entries) > 1 and getattr(shared, key) is not None:
+            raise LtlabError(
+                f"--{key} belongs to one data set. Give it in its [[data]] table of a study file."
+            )
     return BenchmarkSettings(
         shared,
         dict(zip(_names(entries), (_with_data(shared, one) for one in entries), strict=True)),
@@ -96,16 +98,16 @@ def _entries(given: Any) -> list[dict[str, Any]]:
 
 
 def _names(entries: list[dict[str, Any]]) -> list[str]:
-    """Each one's own name, or its file's with as many folders as tell it from the others."""
+    """Each data set's stated name, or its file's, with as many folders as make it unique."""
 
     def name(number: int, entry: Mapping[str, Any], parts: int) -> str:
         if "name" in entry or not isinstance(entry["data"], str | Path):
             return str(entry.get("name", f"data {number}"))
         path = Path(redact(str(entry["data"])))
-        path = path.absolute() if not path.name else path
-        return (
-            "/".join(path.parts[-parts:]) if parts else path.stem if path.is_file() else path.name
-        )
+        path = path if path.name else path.absolute()
+        if parts:
+            return "/".join(path.parts[-parts:])
+        return path.stem if path.is_file() else path.name
 
     for parts in range(8):
         names = [name(number, one, parts) for number, one in enumerate(entries, 1)]
@@ -115,8 +117,9 @@ def _names(entries: list[dict[str, Any]]) -> list[str]:
 
 
 def _with_data(shared: StudyConfig, entry: Mapping[str, Any]) -> StudyConfig:
-    for key in entry.keys() - {"name", "data", *OWN_TO_DATA}:
-        raise unknown("setting of a data set", key, ["name", "data", *OWN_TO_DATA])
+    allowed = {"name", "data", *OWN_TO_DATA}
+    if strays := entry.keys() - allowed:
+        raise unknown("setting of a data set", min(strays), allowed)
     config = checked(StudyConfig, dict(shared) | {k: v for k, v in entry.items() if k != "name"})
     if not config.holdout and config.test is None:
         raise LtlabError("A benchmark scores each method on a holdout, so --holdout cannot be 0.")

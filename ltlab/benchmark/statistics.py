@@ -12,11 +12,11 @@ from ltlab.arrays import Floats
 from ltlab.benchmark.results import Result
 from ltlab.store.outcome import LEVEL, Comparison
 from ltlab.tasks.measures import is_rooted, measures_of
-from ltlab.tasks.paired import compare, holm
+from ltlab.tasks.paired import compare, compare_roots, holm
 
 FEWEST_FOR_FRIEDMAN = 5
 FEWEST_FOR_WILCOXON = 6
-"""Data sets. With fewer, the test cannot reach 5%."""
+"""With fewer data sets, the test cannot reach 5%."""
 
 
 @dataclass(frozen=True)
@@ -42,33 +42,37 @@ class Difference:
     high: float | None
     """The wider of the two tests' 95% intervals."""
     p_seeds: float | None
-    """Paired by seed: could the luck of tuning and splitting explain it? None with one seed."""
+    """The p-value paired by seed, for the luck of tuning and splitting. None with one seed."""
     p_rows: float
-    """Paired by test row: could the luck of which users and items were tested explain it?"""
+    """The p-value paired by test row, for the luck of which users and items were tested."""
     rows: int
     p: float | None
-    """The larger of the two, since a difference must be more than either luck."""
+    """The larger of the two, since a real difference must pass both tests."""
     p_holm: float | None
-    """Corrected for all the methods, on this data set and measure."""
+    """`p`, corrected for all the methods, on this data set and measure."""
     different: bool
 
 
 @dataclass(frozen=True)
-class Ranking:
-    """Over the data sets on which every method has a score."""
+class MeanRanks:
+    """The methods' mean ranks, over the data sets on which every method has a score."""
 
     measure: str
     data_sets: int
     mean_ranks: dict[str, float]
     statistic: float | None
     p: float | None
-    """Friedman's test, where there are data sets and methods enough."""
+    """Friedman's test, if there are enough data sets and methods."""
     p_holm: dict[str, float]
-    """Wilcoxon's test of each method against the first, where there are data sets enough."""
+    """Wilcoxon's test of each method against the first, if there are enough data sets."""
 
 
 class Statistics:
-    """A method counts on a data set only if every seed has its score: the rest would flatter it."""
+    """A benchmark's results, summed up.
+
+    A method counts on a data set only if it has a score for every seed. The mean of just the seeds
+    on which it did not fail would flatter it.
+    """
 
     def __init__(self, results: Sequence[Result]) -> None:
         self.results = results
@@ -82,6 +86,7 @@ class Statistics:
             self._by_seed.setdefault((one.run.data, one.run.method), []).append(one)
 
     def of(self, data: str, method: str) -> list[Result]:
+        """A method's results on a data set, one for each seed."""
         return self._by_seed[data, method]
 
     def scores(self, data: str, measure: str) -> dict[str, Floats]:
@@ -107,15 +112,15 @@ class Statistics:
         return [one for case in self._cases() for one in self._against_the_first(*case)]
 
     @cached_property
-    def rankings(self) -> list[Ranking]:
-        rankings = []
+    def ranks(self) -> list[MeanRanks]:
+        found = []
         for measure in self.measures:
             scored = [self.scores(data, measure) for data in self.data]
             whole = [one for one in scored if len(one) == len(self.methods)]
             if len(whole) > 1:
                 means = np.array([[own.mean() for own in one.values()] for one in whole])
-                rankings.append(rank(measure, self.methods, -means if self.maximise else means))
-        return rankings
+                found.append(rank(measure, self.methods, -means if self.maximise else means))
+        return found
 
     def _cases(self) -> list[tuple[str, str]]:
         return [(data, measure) for data in self.data for measure in self.measures]
@@ -155,22 +160,21 @@ class Statistics:
         ]
 
     def _terms(self, data: str, method: str, measure: str) -> pd.Series:
-        """A row that several seeds test counts once, with its mean."""
+        """A measure's terms by user and item, averaged over the seeds that test them."""
         terms = pd.concat(one.terms(measure) for one in self.of(data, method))
         return terms.groupby(["user", "item"], sort=False)["value"].mean()
 
 
 def compare_terms(own: pd.Series, theirs: pd.Series, rooted: bool) -> Comparison:
-    """Terms by user and item, of which those that share either may be correlated."""
+    """A paired test of terms that are indexed by user and item, and correlated within each."""
     assert isinstance(own.index, pd.MultiIndex)
     assert own.index.equals(theirs.index), "Methods are tested on the same rows."
-    # √a − √b = (a − b) / (√a + √b)
-    scale = (own.mean() ** 0.5 + theirs.mean() ** 0.5 if rooted else 1.0) or 1.0
-    return compare(own.to_numpy() / scale, theirs.to_numpy() / scale, *own.index.codes)
+    test = compare_roots if rooted else compare
+    return test(own.to_numpy(), theirs.to_numpy(), *own.index.codes)
 
 
-def rank(measure: str, methods: Sequence[str], losses: Floats) -> Ranking:
-    """From a data sets × methods array in which lower is better."""
+def rank(measure: str, methods: Sequence[str], losses: Floats) -> MeanRanks:
+    """Rank the methods. `losses` is data sets × methods, and lower is better."""
     ranks = stats.rankdata(losses, axis=1).mean(axis=0)
     statistic = p = None
     if len(losses) >= FEWEST_FOR_FRIEDMAN and len(methods) > 2:
@@ -182,10 +186,11 @@ def rank(measure: str, methods: Sequence[str], losses: Floats) -> Ranking:
         raw = np.array([stats.wilcoxon(gap).pvalue if gap.any() else 1.0 for gap in gaps])
         corrected = dict(zip(methods[1:], holm(raw).tolist(), strict=True))
     mean_ranks = dict(zip(methods, ranks.tolist(), strict=True))
-    return Ranking(measure, len(losses), mean_ranks, statistic, p, corrected)
+    return MeanRanks(measure, len(losses), mean_ranks, statistic, p, corrected)
 
 
 def _widest(middle: float, tests: Sequence[Comparison]) -> tuple[float | None, float | None]:
+    """The widest of the tests' intervals, centred on `middle`."""
     margins = [test.high - test.difference for test in tests if test.high is not None]
     if len(margins) < len(tests):
         return None, None

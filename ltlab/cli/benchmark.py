@@ -22,6 +22,7 @@ from ltlab.cli.flags import (
 )
 from ltlab.cli.studies import SEARCHING
 from ltlab.cli.terminal import note, print_json, print_table, require_yes, say, say_unbroken
+from ltlab.tasks.glossary import full_name
 
 COMPARING: Flags = {
     **{key: SEARCHING[key] for key in ("config", "holdout", "sampler", "batch")},
@@ -93,7 +94,7 @@ def benchmark(
 
 
 def _show(result: "ltlab.Benchmark") -> None:
-    from ltlab.benchmark.conclusions import cautions, findings, headline, legend, title
+    from ltlab.benchmark.conclusions import cautions, findings, headline, legend
     from ltlab.benchmark.report import estimates, tuning
 
     statistics = result.statistics
@@ -109,7 +110,9 @@ def _show(result: "ltlab.Benchmark") -> None:
             rows.append(["" if place else data, method, *texts, trials, f"{seconds:,.1f}"])
     say(headline(statistics), "bold")
     say()
-    print_table(["data", "method", *map(title, statistics.measures), ">trials", ">seconds"], rows)
+    print_table(
+        ["data", "method", *map(full_name, statistics.measures), ">trials", ">seconds"], rows
+    )
     say(legend(statistics, "*"), "dim")
     for lines in (list(findings(statistics)), list(cautions(statistics))):
         for line in [""] * bool(lines) + lines:

@@ -10,8 +10,8 @@ from ltlab.store import Record, Trial
 from ltlab.store.outcome import Outcome, Standings
 from ltlab.store.trial import baseline_of, searched
 from ltlab.study.describing import grouping_in_words
-from ltlab.study.gains import Gain, gain_name, gains
-from ltlab.tasks.glossary import WORDS, measure_meaning
+from ltlab.study.gains import Gain, gains
+from ltlab.tasks.glossary import WORDS, full_name, measure_meaning
 from ltlab.tasks.measures import SEGMENTS, measures_of
 
 MANY_NEWCOMERS = 0.1
@@ -108,7 +108,7 @@ class Answer:
         if not self.gains and (chosen := self.standings.scored("practical_best")):
             # There is no table of gains to show its scores.
             scored = [name for name in self._quoted if name in chosen.metrics]
-            scores = (f"{gain_name(name)} {chosen.metrics[name]:.4f}" for name in scored)
+            scores = (f"{full_name(name)} {chosen.metrics[name]:.4f}" for name in scored)
             start = f"It scores {' and '.join(scores)}"
         meanings = " ".join(dict.fromkeys(map(measure_meaning, self._quoted)))
         return (
@@ -188,7 +188,7 @@ class Answer:
             return None
         _, row = min(tested, key=lambda pair: pair[0])
         return (
-            f"Trial {row.trial} did beat the baseline there, with {gain_name(name)} "
+            f"Trial {row.trial} did beat the baseline there, with {full_name(name)} "
             f"{row.metrics[name]:.4f}. `--trial {row.trial}` uses it, but picking it for that "
             "score flatters it."
         )

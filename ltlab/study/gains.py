@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ltlab.store.outcome import Comparison, Standings
-from ltlab.tasks.glossary import measure_name
+from ltlab.tasks.glossary import full_name
 from ltlab.wording import p_value
 
 
@@ -17,7 +17,7 @@ class Gain:
 
     @property
     def name(self) -> str:
-        return gain_name(self.measure)
+        return full_name(self.measure)
 
     @property
     def better(self) -> bool:
@@ -53,12 +53,6 @@ class Gain:
             return f"{difference:+z.4f}"
         decimals = 2 if abs(self.test.difference) < 0.005 * self.theirs else 1
         return f"{difference / self.theirs:+z.{decimals}%}"
-
-
-def gain_name(measure: str) -> str:
-    """A measure's name with the rows that it is for, such as "tail RMSE"."""
-    part = measure.rpartition(".")[0].replace("_", "-").replace("known", "known-pair")
-    return f"{part} {measure_name(measure)}".strip()
 
 
 def gains(

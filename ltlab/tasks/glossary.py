@@ -70,6 +70,12 @@ def measure_name(measure: str) -> str:
     return MEASURES.get(bare, (bare,))[0]
 
 
+def full_name(measure: str) -> str:
+    """The measure's name with the rows that it is for, such as "tail RMSE"."""
+    part = measure.rpartition(".")[0].replace("_", "-").replace("known", "known-pair")
+    return f"{part} {measure_name(measure)}".strip()
+
+
 def measure_meaning(measure: str) -> str:
     """A sentence that explains the measure."""
     name, meaning = MEASURES[measure.rpartition(".")[2]]
