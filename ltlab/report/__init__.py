@@ -1,5 +1,9 @@
-"""A stored study as one HTML page, and as tables and figures for a paper."""
+"""A stored study as one HTML page, and as tables and figures for a paper.
 
-from ltlab.report.writing import PAGE, Report, write_report
+Each of the `sections` turns the study's `results` into `blocks`: tables, charts and text.
+`writing` puts them in order, and `document` renders them.
+"""
 
-__all__ = ["PAGE", "Report", "write_report"]
+from ltlab.report.writing import Report, write_report
+
+__all__ = ["Report", "write_report"]

@@ -50,7 +50,7 @@ class Table:
 
     @classmethod
     def of(cls, name: str, caption: str, records: Iterable[Row], shown: bool = True) -> "Table":
-        """Columns in which no record has a value are left out."""
+        """A table with a row for each record. Columns in which none has a value are left out."""
         plain = [{key: _plain(value) for key, value in record.items()} for record in records]
         keys = dict.fromkeys(key for record in plain for key in record)
         columns = [key for key in keys if any(record.get(key) is not None for record in plain)]
@@ -106,5 +106,6 @@ def _text(column: str, value: Any) -> str:
 
 
 def _plain(value: Any) -> Any:
+    """A NumPy scalar as Python's own, and None for a number that is not finite."""
     value = value.item() if isinstance(value, np.generic) else value
     return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -4,6 +4,7 @@ import io
 import textwrap
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -71,7 +72,7 @@ def render(chart: Chart, suffixes: Sequence[str]) -> dict[str, bytes]:
 
 
 def _lay_out(figure: Figure, axes: Axes, room: Mapping[str, float]) -> None:
-    """The legend above the axes. An automatic layout would take as long again as the drawing."""
+    """Size the figure, with its legend on top. Automatic layout would double the drawing time."""
     handles, labels = axes.get_legend_handles_labels()
     labels = [textwrap.shorten(label, LEGEND_CHARACTERS - 8, placeholder="…") for label in labels]
     columns = LEGEND_CHARACTERS // (max(map(len, labels), default=0) + 6)
@@ -80,12 +81,12 @@ def _lay_out(figure: Figure, axes: Axes, room: Mapping[str, float]) -> None:
     left, right, bottom = (inches + room.get(side, 0) for side, inches in MARGINS.items())
     ticks = axes.yaxis.get_major_formatter().format_ticks(list(axes.get_yticks()))
     left += CHARACTER * max(map(len, ticks), default=0)
-    height = bottom + HEIGHT + 0.14 + LEGEND_LINE * -(-len(labels) // columns)
+    height = bottom + HEIGHT + 0.14 + LEGEND_LINE * ceil(len(labels) / columns)
     figure.set_size_inches(WIDTH, height)
     axes.set_position((left / WIDTH, bottom / height, 1 - (left + right) / WIDTH, HEIGHT / height))
 
 
-def look(place: int, markers: bool = True, lines: bool = True) -> dict[str, Any]:
+def series_style(place: int, markers: bool = True, lines: bool = True) -> dict[str, Any]:
     """The colour, marker and dashes of a figure's series number `place`."""
     return {
         "color": COLOURS[place % len(COLOURS)],
@@ -95,7 +96,7 @@ def look(place: int, markers: bool = True, lines: bool = True) -> dict[str, Any]
 
 
 def count_scale(axis: Axis, tried: Iterable[float] = ()) -> None:
-    """A logarithmic scale that has room for 0. Call it after plotting.
+    """Give an axis a logarithmic scale that has room for 0. Call it after plotting.
 
     A few values that were `tried`, as in a grid, become the ticks.
     """
@@ -121,7 +122,7 @@ def count_scale(axis: Axis, tried: Iterable[float] = ()) -> None:
 
 
 def difference_scale(axis: Axis, values: Floats) -> None:
-    """Linear near zero and logarithmic beyond, so that one far curve does not flatten the rest."""
+    """Make the y axis linear near 0 and logarithmic beyond, so a far curve flattens no other."""
     low, high = min(np.nanmin(values), 0), max(np.nanmax(values), 0)
     if not (bend := float(np.nanmedian(np.abs(values))) / 2):
         return
@@ -142,7 +143,7 @@ def difference_scale(axis: Axis, values: Floats) -> None:
 
 
 def bucket_axis(axes: Axes, limits: Sequence[tuple[int, int]], rows: str, tail_limit: int) -> None:
-    """Popularity buckets at 0, 1, 2 and so on, with those of the tail shaded."""
+    """Label the x positions 0, 1, 2 and so on as popularity buckets, and shade the tail."""
     places = range(len(limits))
     labelled = places if len(limits) <= MOST_TICKS + 4 else places[::2]
     axes.set_xticks(labelled, [compact(limits[place][1]) for place in labelled])
@@ -153,7 +154,7 @@ def bucket_axis(axes: Axes, limits: Sequence[tuple[int, int]], rows: str, tail_l
 
 
 def bars(axes: Axes, centres: Any, series: Mapping[str, Any], room: float) -> None:
-    """Several series side by side, within `room` around each centre."""
+    """Draw several series as bars side by side, within `room` around each centre."""
     width = 0.84 * room / len(series)
     for place, (label, heights) in enumerate(series.items()):
         shifted = centres + (place - (len(series) - 1) / 2) * width

@@ -35,14 +35,14 @@ LATEX = str.maketrans(
 
 
 def to_csv(table: Table) -> str:
-    """Numbers in full. Text that a spreadsheet would run as a formula gets an apostrophe."""
+    """CSV with unrounded numbers. Text that a spreadsheet would run gets an apostrophe."""
     text = io.StringIO()
     csv.writer(text).writerows(map(inert, row) for row in [table.columns, *table.rows])
     return text.getvalue()
 
 
 def to_latex(table: Table) -> str:
-    """Numbers rounded as on the page. It needs the packages booktabs and graphicx."""
+    """LaTeX with numbers rounded as on the page. It needs the packages booktabs and graphicx."""
     rows = [table.texts(row) for row in table.rows]
     wraps = [
         any(len(text) > WIDEST_TEXT and " " in text for text in column)
@@ -64,7 +64,9 @@ def to_latex(table: Table) -> str:
         lines += [r"\begin{table}", r"\centering", title]
         lines += [FIT_WIDTH, rf"\begin{{tabular}}{{{alignment}}}", *head]
         lines += [*body[first : first + ROWS_A_PAGE], r"\bottomrule", r"\end{tabular}}"]
-        lines += [r"\end{table}", *[r"\clearpage"] * (len(body) > ROWS_A_PAGE)]
+        lines.append(r"\end{table}")
+        if len(body) > ROWS_A_PAGE:
+            lines.append(r"\clearpage")
     return "\n".join([*lines, ""])
 
 

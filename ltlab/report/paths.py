@@ -23,7 +23,10 @@ def portable_names(rounds: Iterable[Record]) -> dict[str, str]:
 
 
 def without_folders(text: str, record: Record) -> str:
-    """The study's own inputs go first, as their folders may have spaces in their names."""
+    """The text with each absolute path cut down to its file name.
+
+    The study's own inputs are replaced by name, as the pattern misses folders with spaces.
+    """
     inputs = (PurePath(path) for key in PATHS if (path := getattr(record.config, key)))
     for path in sorted(inputs, key=lambda path: -len(str(path))):
         if path.is_absolute():

@@ -1,4 +1,4 @@
-"""What a stored study knows, read once for all the sections."""
+"""A stored study's results, read once for all the sections of its report."""
 
 from collections.abc import Iterable
 from functools import cached_property
@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from ltlab.arrays import Floats
+from ltlab.arrays import Bools, Floats
 from ltlab.data import Ratings
 from ltlab.plugin import Registry, Role
 from ltlab.report.estimates import pooled
@@ -19,16 +19,18 @@ from ltlab.tasks.glossary import WORDS
 from ltlab.tasks.lookup import TASKS
 
 
-class Contrast(NamedTuple):
-    """Per-item results of the chosen model and of its rival, on the same rows."""
+class ChosenAndRival(NamedTuple):
+    """Per-item results of the chosen model (`ours`) and of its rival, on the same rows."""
 
     ours: pd.DataFrame
     theirs: pd.DataFrame | None
     rival: str
+    """The rival's name: the baseline, or else the ungrouped model."""
     where: str
+    """The rows, in words, such as "the holdout"."""
 
 
-class Evidence:
+class StudyResults:
     def __init__(self, record: Record, registry: Registry | None = None) -> None:
         self.record = record
         self.registry = registry or Registry()
@@ -55,18 +57,17 @@ class Evidence:
         return self.trials[self.outcome.best]
 
     @property
-    def practical(self) -> Trial:
+    def chosen(self) -> Trial:
         return self.trials[self.outcome.practical_best]
 
     @cached_property
-    def searched_choice(self) -> Trial:
-        """The practical best apart from the closing learners, whose gain is not the grouping's."""
-        return self.trials[(self.outcome.grouped or self.outcome).practical_best]
+    def best_grouped(self) -> Trial | None:
+        """The trial whose groups the report shows: the choice, or else the best that has groups.
 
-    @cached_property
-    def grouped(self) -> Trial | None:
-        """The chosen trial if it groups items, or else the best that does."""
-        return first(t for t in [self.searched_choice, *self.ranked] if t.groups_items)
+        The choice is that without the closing learners, whose gain is not the grouping's.
+        """
+        choice = self.trials[(self.outcome.grouped or self.outcome).practical_best]
+        return first(trial for trial in [choice, *self.ranked] if trial.groups_items)
 
     @cached_property
     def baseline(self) -> Trial | None:
@@ -77,18 +78,18 @@ class Evidence:
         return Answer(self.record, self.trials, self.outcome)
 
     @cached_property
-    def contrast(self) -> Contrast:
-        """On the holdout where the record has its items' results, and else in the search."""
+    def chosen_and_rival(self) -> ChosenAndRival:
+        """Their results on the holdout if the record has those by item, or else in the search."""
         holdout, results = self.outcome.holdout, self.record.results
         ours = holdout and holdout.scored("practical_best")
         if holdout and ours and self.record.results_path(ours).exists():
             theirs = holdout.scored("baseline")
             other = results(theirs) if theirs and theirs is not ours else None
-            return Contrast(results(ours), other, "baseline", "the holdout")
-        rival = self.baseline or twin_of(self.practical, self.trials)
-        return Contrast(
-            results(self.practical),
-            results(rival) if rival and rival.key != self.practical.key else None,
+            return ChosenAndRival(results(ours), other, "baseline", "the holdout")
+        rival = self.baseline or twin_of(self.chosen, self.trials)
+        return ChosenAndRival(
+            results(self.chosen),
+            results(rival) if rival and rival.key != self.chosen.key else None,
             "baseline" if self.baseline else "ungrouped model",
             self.record.setup.protocol.search_in_words,
         )
@@ -98,18 +99,18 @@ class Evidence:
         return [one for one in self.ranked if one.strategy_role in roles and not one.learner_role]
 
     def row(self, trial: Trial, *metrics: str) -> dict[str, Any]:
-        """A trial in a table, with the objective and the other metrics."""
+        """A table's row for a trial: its number, its label, the objective and these metrics."""
         return {"trial": trial.number, "candidate": trial.label} | {
             name.replace(".", "_"): trial.metrics.get(name) for name in (self.objective, *metrics)
         }
 
-    def errors(self, trial: Trial, measure: str) -> Floats:
-        """Per-item `rmse`, `mae` or `grouped`, of any number of trials."""
-        return self.judge.column(trial, measure, "items")
+    def item_column(self, trial: Trial, name: str) -> Floats:
+        """A column of a trial's results by item, such as `rmse` or `grouped`. It is cached."""
+        return self.judge.column(trial, name, "items")
 
     def group_ratings(self, trial: Trial) -> Floats:
         """Effective popularity: the training ratings behind each item's model."""
-        return self.record.results(trial, ["group_ratings"])["group_ratings"].to_numpy()
+        return self.item_column(trial, "group_ratings")
 
     @cached_property
     def items(self) -> pd.DataFrame:
@@ -118,6 +119,7 @@ class Evidence:
 
     @cached_property
     def ratings(self) -> Floats:
+        """Each tested item's popularity."""
         return self.items["ratings"].to_numpy(float)
 
     @cached_property
@@ -148,10 +150,10 @@ class Evidence:
         titles = table["title"].reindex(ids)
         return [id if pd.isna(title) else str(title) for id, title in zip(ids, titles, strict=True)]
 
-    def pooled(self, trial: Trial, chosen: Any) -> tuple[float, float]:
-        """`measure` over the chosen items' test rows, and the half-width of its 95% interval."""
-        values, tested = self.errors(trial, self.measure), self.items["tested"].to_numpy()
-        return pooled(self.measure, values[chosen], tested[chosen])
+    def pooled(self, trial: Trial, items: Bools) -> tuple[float, float]:
+        """`measure` over these items' test rows, and the half-width of its 95% interval."""
+        values, tested = self.item_column(trial, self.measure), self.items["tested"].to_numpy()
+        return pooled(self.measure, values[items], tested[items])
 
 
 def first(trials: Iterable[Trial]) -> Trial | None:

@@ -7,27 +7,26 @@ from pathlib import Path
 from ltlab.outputs import REPORT_FILES, Output
 from ltlab.plugin import Registry
 from ltlab.report.blocks import Block
-from ltlab.report.contrast import at_a_glance, helped_and_hurt
 from ltlab.report.document import Document, save
-from ltlab.report.evidence import Evidence
-from ltlab.report.first_paper import first_paper
-from ltlab.report.groups import groups
-from ltlab.report.lists import exposure, frontier, some_lists
 from ltlab.report.paths import without_folders
-from ltlab.report.popularity import by_popularity, long_tail
-from ltlab.report.problem import cost, problem
-from ltlab.report.repeat import repeat
-from ltlab.report.search import accuracy_and_cost, parameters
-from ltlab.report.second_paper import second_paper
-from ltlab.report.standings import all_trials, failures, holdout, names, rules
+from ltlab.report.results import StudyResults
+from ltlab.report.sections.adaptive_clustering import adaptive_clustering
+from ltlab.report.sections.chosen_model import at_a_glance, helped_and_hurt
+from ltlab.report.sections.clustered_tail import clustered_tail
+from ltlab.report.sections.groups import groups
+from ltlab.report.sections.lists import exposure, frontier, some_lists
+from ltlab.report.sections.popularity import by_popularity, long_tail
+from ltlab.report.sections.questions import cost, problem
+from ltlab.report.sections.repeat import repeat
+from ltlab.report.sections.search import accuracy_and_cost, parameters
+from ltlab.report.sections.standings import all_trials, failures, holdout, names, rules
 from ltlab.store import Record
 from ltlab.store.files import replacing
 
-PAGE = "report.html"
 WITHOUT_USERS = "report-without-users.html"
 """Stored beside a page that shows users, for a server that may hold nothing about them."""
 USERS = "Some users' lists"
-Section = Callable[[Evidence], Iterator[Block]]
+Section = Callable[[StudyResults], Iterator[Block]]
 SECTIONS: list[tuple[str, Section, str | None]] = [
     # The title, the section, and the one task that has it, if only one has.
     ("Names", names, None),
@@ -40,33 +39,36 @@ SECTIONS: list[tuple[str, Section, str | None]] = [
     ("The groups", groups, None),
     ("Strategies by popularity", by_popularity, None),
     ("The search", parameters, None),
-    ("Clustered tail analysis", first_paper, "rating"),
-    ("Adaptive clustering analysis", second_paper, "rating"),
+    ("Clustered tail analysis", clustered_tail, "rating"),
+    ("Adaptive clustering analysis", adaptive_clustering, "rating"),
     ("Leaderboard", all_trials, None),
     ("How the choice was made", rules, None),
     ("Accuracy and cost", accuracy_and_cost, None),
 ]
 ALWAYS: dict[str, Section] = {"Failed trials": failures, "Repeat this study": repeat}
+"""The sections that come last, and that a study has even if no trial finished."""
 
 
 class Report:
-    """It is worked out once, however many of its forms are asked for."""
+    """A study's report. Its contents are worked out once, for the page and the files alike."""
 
     def __init__(self, record: Record, registry: Registry | None = None) -> None:
-        self._study = Evidence(record, registry)
+        self._study = StudyResults(record, registry)
 
     def page(self, users: bool = True) -> str:
+        """The HTML. Without `users`, it has nothing about any individual user."""
         return self._document.page(leaving_out=() if users else (USERS,))
 
     def store(self) -> Path:
         """Keep the page, its tables as CSV and its figures as SVG. Returns their folder."""
         written = self._document.files(["csv"], ["svg"], leaving_out=(USERS,))
-        written[PAGE] = self.page().encode()
+        page = self._study.record.report_page
+        written[page.name] = self.page().encode()
         if USERS in self._document.sections:
             written[WITHOUT_USERS] = self.page(users=False).encode()
-        with replacing(folder := self._study.record.folder / "report") as draft:
+        with replacing(page.parent) as draft:
             save(written, draft)
-        return folder
+        return page.parent
 
     def export(self, folder: Path) -> None:
         """Write the tables as CSV and LaTeX, and the figures as SVG and PDF."""
@@ -81,7 +83,7 @@ class Report:
         own = {title: one for title, one, task in SECTIONS if task in (None, record.config.task)}
         chosen = (own if study.ranked else {}) | ALWAYS
         sections = {title: list(section(study)) for title, section in chosen.items()}
-        finished, round_ = len(study.ranked), f"Round {record.round}. " * (record.round > 1)
+        finished, round_ = len(study.ranked), f"Round {record.round}. " if record.round > 1 else ""
         about = [
             *(without_folders(note, record) for note in record.setup.notes),
             f"{round_}{finished:,} of {len(study.trials):,} trials finished; each tried one "

@@ -9,7 +9,7 @@ import pytest
 from scipy import stats
 
 import ltlab
-from ltlab.report.evidence import Evidence
+from ltlab.report.results import StudyResults
 
 LEARNERS, SETS, MEASURES = ("linear", "zeror"), (1, 3), ("rmse", "mae")
 SETTINGS = list(product(LEARNERS, SETS, MEASURES))
@@ -150,7 +150,7 @@ def test_leaderboard_agrees_with_study_compare(finished_study):
 def test_pooled_interval_matches_a_bootstrap_over_items(finished_study):
     best, errors = finished_study.best, finished_study.item_errors(finished_study.best.number)
     tail = (errors["ratings"] <= finished_study.record.setup.tail_limit).to_numpy()
-    rmse, margin = Evidence(finished_study.record).pooled(best, tail)
+    rmse, margin = StudyResults(finished_study.record).pooled(best, tail)
 
     tested, squares = errors["tested"][tail].to_numpy(), errors["rmse"][tail].to_numpy() ** 2
     draws = np.random.default_rng(0).integers(len(tested), size=(4_000, len(tested)))

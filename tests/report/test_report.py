@@ -12,9 +12,9 @@ import ltlab
 from ltlab.report import Report, write_report
 from ltlab.report.blocks import Chart, Table
 from ltlab.report.drawing import render
-from ltlab.report.evidence import Evidence
 from ltlab.report.formats import to_csv, to_latex
-from ltlab.report.problem import cost, problem
+from ltlab.report.results import StudyResults
+from ltlab.report.sections.questions import cost, problem
 from ltlab.store import Origin, Status
 from ltlab.store.trial import ranked
 
@@ -69,7 +69,7 @@ def test_the_long_tail_problem_is_that_of_the_chosen_model(copied, factor, verdi
         mse = (part["tested"] * part["rmse"] ** 2).sum() / part["tested"].sum()
         errors.loc[items, "rmse"] *= rmse / mse**0.5
     copied.save_finalist(chosen, {"items": errors})
-    text = problem(Evidence(copied))
+    text = problem(StudyResults(copied))
     assert text.startswith(verdict)
     assert f"{factor:.4f} in the tail and 1.0000 in the head" in text
 
@@ -79,7 +79,7 @@ def test_the_time_of_a_fit_is_that_of_one_split(quick_study, split):
     study = quick_study(split=split, folds=3, trials=1, holdout=0)
     trial = study.practical_best
     study.record.save_trial(replace(trial, metrics=trial.metrics | {"seconds": 12.0}))
-    assert "about 4 s on one core" in cost(Evidence(study.record))
+    assert "about 4 s on one core" in cost(StudyResults(study.record))
 
 
 def test_a_closing_learner_leaves_the_papers_question_in_view(copied):
@@ -87,7 +87,7 @@ def test_a_closing_learner_leaves_the_papers_question_in_view(copied):
     copied.save_trial(replace(winner, origin=Origin.CLOSING, learner_role="closing"))
     copied.update_state(outcome=None)
     grouped = next(one for one in ranked(copied.trials())[1:] if one.groups_items)
-    assert f"trial {grouped.number} is best" in Evidence(copied).answer.papers
+    assert f"trial {grouped.number} is best" in StudyResults(copied).answer.papers
 
 
 def test_a_grid_lists_a_learner_that_ignores_grouping_once(quick_study):

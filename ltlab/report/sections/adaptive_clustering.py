@@ -8,9 +8,9 @@ import pandas as pd
 from ltlab.arrays import Floats, Ints
 from ltlab.plugin import Role
 from ltlab.report.blocks import Block, Table
-from ltlab.report.evidence import Evidence, first
-from ltlab.report.groups import evenly
-from ltlab.report.popularity import popularity_curves
+from ltlab.report.results import StudyResults, first
+from ltlab.report.sections.groups import evenly_spaced
+from ltlab.report.sections.popularity import popularity_curves
 from ltlab.store import Origin, Trial
 
 ROLES = (Role.EACH_ITEM, Role.TOTAL_CLUSTERING, Role.CLUSTERED_TAIL, Role.ADAPTIVE_CLUSTERING)
@@ -19,7 +19,7 @@ MOST_CURVES = 8
 MOST_ROWS = 30
 
 
-def second_paper(study: Evidence) -> Iterator[Block]:
+def adaptive_clustering(study: StudyResults) -> Iterator[Block]:
     adaptive = first(study.with_role(Role.ADAPTIVE_CLUSTERING))
     if adaptive is None:
         return
@@ -57,11 +57,12 @@ def second_paper(study: Evidence) -> Iterator[Block]:
     yield from _growth(study, adaptive)
 
 
-def _threshold(study: Evidence) -> int:
+def _threshold(study: StudyResults) -> int:
+    """The training ratings, in a fold, of an item that is just outside the tail."""
     return round((study.tail_limit + 1) * study.training_share)
 
 
-def _popularity(study: Evidence, trial: Trial) -> dict[str, int]:
+def _popularity(study: StudyResults, trial: Trial) -> dict[str, int]:
     sizes = study.group_ratings(trial)
     popular = int((sizes >= _threshold(study)).sum())
     return {
@@ -73,8 +74,8 @@ def _popularity(study: Evidence, trial: Trial) -> dict[str, int]:
     }
 
 
-def _rank_changes(study: Evidence, methods: list[Trial]) -> Table:
-    places = evenly(np.argsort(-study.own_ratings, kind="stable"), SAMPLE)
+def _rank_changes(study: StudyResults, methods: list[Trial]) -> Table:
+    places = evenly_spaced(np.argsort(-study.own_ratings, kind="stable"), SAMPLE)
     columns = {"item": study.titles(study.items["item"].iloc[places])}
     sizes = {"own": study.own_ratings} | {
         trial.strategy: study.group_ratings(trial)
@@ -91,7 +92,7 @@ def _rank_changes(study: Evidence, methods: list[Trial]) -> Table:
     return Table.of_columns("rank-changes", caption, columns, shown=True)
 
 
-def _growth(study: Evidence, adaptive: Trial) -> Iterator[Block]:
+def _growth(study: StudyResults, adaptive: Trial) -> Iterator[Block]:
     by_alpha = {
         alpha: trial
         for trial in reversed(study.with_role(Role.ADAPTIVE_CLUSTERING))
@@ -99,7 +100,7 @@ def _growth(study: Evidence, adaptive: Trial) -> Iterator[Block]:
     }
     if len(by_alpha) < 2:
         return
-    alphas = evenly(np.array(sorted(by_alpha)), MOST_CURVES).tolist()
+    alphas = evenly_spaced(np.array(sorted(by_alpha)), MOST_CURVES).tolist()
     curves = {"own ratings": study.own_ratings} | {
         f"α = {alpha:,}": study.group_ratings(by_alpha[alpha]) for alpha in alphas
     }

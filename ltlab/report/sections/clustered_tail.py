@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,6 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FixedLocator, MaxNLocator
 
 from ltlab.plugin import Role
-from ltlab.report import paper_tests
 from ltlab.report.blocks import Block, Chart, Table
 from ltlab.report.drawing import (
     CLOSEST_TICKS,
@@ -18,10 +18,21 @@ from ltlab.report.drawing import (
     RankBins,
     bars,
     count_scale,
-    look,
+    series_style,
 )
-from ltlab.report.evidence import Evidence
-from ltlab.report.paper_tests import Record, Setting, cut, described
+from ltlab.report.results import StudyResults
+from ltlab.report.sections.clustered_tail_tests import (
+    MEASURES,
+    BestClustering,
+    Row,
+    Setting,
+    against_each_item,
+    best_clusterings,
+    correlations,
+    cut_name,
+    settings_of,
+    trial_columns,
+)
 from ltlab.store import Trial
 from ltlab.store.outcome import LEVEL
 
@@ -31,8 +42,8 @@ BARS = 40
 RANK_BINS = 25
 
 
-def first_paper(study: Evidence) -> Iterator[Block]:
-    settings = paper_tests.settings(study)
+def clustered_tail(study: StudyResults) -> Iterator[Block]:
+    settings = settings_of(study)
     paired = [setting for setting in settings if setting.alone and setting.clustered]
     if not paired:
         return
@@ -42,20 +53,20 @@ def first_paper(study: Evidence) -> Iterator[Block]:
     )
     yield from _rating_histogram(study)
     yield from _each_item_by_rank(study)
-    yield from _table_1(paper_tests.correlations(study, settings))
+    yield from _table_1(correlations(study, settings))
     yield from _strategies_by_rank(study, paired[0])
-    total = paper_tests.against_each_item(study, settings, Role.TOTAL_CLUSTERING)
+    total = against_each_item(study, settings, Role.TOTAL_CLUSTERING)
     yield from _verdicts("table-2", "TC against EI on all items (the paper's Table 2)", "tc", total)
-    tails = paper_tests.against_each_item(study, settings, Role.CLUSTERED_TAIL)
+    tails = against_each_item(study, settings, Role.CLUSTERED_TAIL)
     yield from _verdicts("table-3", "CT against EI on the tail (the paper's Table 3)", "ct", tails)
     yield from _improvements([row for row in tails if row["measure"] == "rmse"])
     yield from _cut_and_clusters(settings)
-    yield from _best_histogram(paper_tests.choices(study, settings))
+    yield from _best_histogram(best_clusterings(study, settings))
 
 
-def _rating_histogram(study: Evidence) -> Iterator[Block]:
+def _rating_histogram(study: StudyResults) -> Iterator[Block]:
     counts = study.data.item_counts
-    width = -(-int(counts.max()) // BARS)
+    width = ceil(counts.max() / BARS)
     items = np.bincount(np.maximum(counts - 1, 0) // width)
     edges = np.arange(len(items) + 1) * width
 
@@ -70,16 +81,16 @@ def _rating_histogram(study: Evidence) -> Iterator[Block]:
     yield Table.of_columns("rating-histogram", caption, columns)
 
 
-def _each_item_by_rank(study: Evidence) -> Iterator[Block]:
+def _each_item_by_rank(study: StudyResults) -> Iterator[Block]:
     trials: dict[str, Trial] = {}
     for trial in study.with_role(Role.EACH_ITEM):
         trials.setdefault(trial.learner, trial)
-    for measure in paper_tests.MEASURES:
+    for measure in MEASURES:
         caption = f"EI's {measure.upper()} by item rank, for each learner's best EI trial."
         yield from _by_rank(study, f"ei-{measure}-by-rank", caption, trials, measure)
 
 
-def _strategies_by_rank(study: Evidence, setting: Setting) -> Iterator[Block]:
+def _strategies_by_rank(study: StudyResults, setting: Setting) -> Iterator[Block]:
     assert setting.alone
     best = {trial.strategy: trial for trial in reversed(setting.clustered)}
     trials = {f"{t.strategy} (trial {t.number})": t for t in (setting.alone, *best.values())}
@@ -90,14 +101,16 @@ def _strategies_by_rank(study: Evidence, setting: Setting) -> Iterator[Block]:
 
 
 def _by_rank(
-    study: Evidence, name: str, caption: str, trials: Mapping[str, Trial], measure: str
+    study: StudyResults, name: str, caption: str, trials: Mapping[str, Trial], measure: str
 ) -> Iterator[Block]:
     bins = RankBins(study.ratings, RANK_BINS)
-    curves = {label: bins.means(study.errors(trial, measure)) for label, trial in trials.items()}
+    curves = {
+        label: bins.means(study.item_column(trial, measure)) for label, trial in trials.items()
+    }
 
     def draw(axes: Axes) -> None:
         for place, (label, errors) in enumerate(curves.items()):
-            axes.plot(bins.ranks, errors, label=label, **look(place))
+            axes.plot(bins.ranks, errors, label=label, **series_style(place))
         axes.set_ylabel(f"Mean per-item {measure.upper()}")
         bins.label(axes.xaxis)
 
@@ -106,7 +119,7 @@ def _by_rank(
     yield Table.of_columns(name, caption, columns | curves)
 
 
-def _table_1(rows: list[Record]) -> Iterator[Block]:
+def _table_1(rows: list[Row]) -> Iterator[Block]:
     counts = []
     for over in dict.fromkeys(row["over"] for row in rows):
         models = [row for row in rows if row["over"] == over]
@@ -127,8 +140,8 @@ def _table_1(rows: list[Record]) -> Iterator[Block]:
     )
 
 
-def _verdicts(name: str, title: str, strategy: str, rows: list[Record]) -> Iterator[Block]:
-    def counted(correction: str, p: str) -> Record:
+def _verdicts(name: str, title: str, strategy: str, rows: list[Row]) -> Iterator[Block]:
+    def counted(correction: str, p: str) -> Row:
         signs = Counter(np.sign(row["difference"]) if row[p] < LEVEL else 0 for row in rows)
         verdicts = {
             f"{strategy}_better": signs[-1],
@@ -143,7 +156,7 @@ def _verdicts(name: str, title: str, strategy: str, rows: list[Record]) -> Itera
         yield Table.of(f"{name}-tests", f"{title}: every test.", rows, shown=False)
 
 
-def _improvements(rows: list[Record]) -> Iterator[Block]:
+def _improvements(rows: list[Row]) -> Iterator[Block]:
     columns = {"all items": "improvement_percent", "tail": "tail_improvement_percent"}
     rates = {
         label: [row[column] for row in rows if row[column] is not None]
@@ -169,13 +182,15 @@ def _cut_and_clusters(settings: list[Setting]) -> Iterator[Block]:
     trials = max((setting.clustered for setting in settings), key=len)
     lines: dict[str, dict[int, float]] = {}
     for trial in sorted(filter(_cell, reversed(trials)), key=_cell):
-        lines.setdefault(cut(trial), {})[_cell(trial)[-1]] = trial.metrics["item_rmse"]
+        lines.setdefault(cut_name(trial), {})[_cell(trial)[-1]] = trial.metrics["item_rmse"]
 
     def draw(axes: Axes) -> None:
         fullest = sorted(lines, key=lambda name: -len(lines[name]))[: len(COLOURS)]
         for place, name in enumerate(name for name in lines if name in fullest):
             label = name if name == "total" else f"α = {name}"
-            axes.plot(list(lines[name]), list(lines[name].values()), label=label, **look(place))
+            axes.plot(
+                list(lines[name]), list(lines[name].values()), label=label, **series_style(place)
+            )
         tried = sorted({clusters for line in lines.values() for clusters in line})
         few = len(tried) <= MOST_TICKS and min(np.diff(tried)) > CLOSEST_TICKS * np.ptp(tried)
         axes.xaxis.set_major_locator(FixedLocator(tried) if few else MaxNLocator(8, integer=True))
@@ -191,7 +206,7 @@ def _cut_and_clusters(settings: list[Setting]) -> Iterator[Block]:
         "cut-and-clusters",
         "Error by cut and cluster count, for every learner and variable set.",
         (
-            described(trial) | {key: trial.metrics[key] for key in ("item_rmse", "item_mae")}
+            trial_columns(trial) | {key: trial.metrics[key] for key in ("item_rmse", "item_mae")}
             for setting in settings
             for trial in setting.clustered
         ),
@@ -199,7 +214,7 @@ def _cut_and_clusters(settings: list[Setting]) -> Iterator[Block]:
     )
 
 
-def _best_histogram(choices: list[paper_tests.Choice]) -> Iterator[Block]:
+def _best_histogram(choices: list[BestClustering]) -> Iterator[Block]:
     kinds = {
         "best": "best",
         "practical": "practical best",
@@ -227,7 +242,7 @@ def _best_histogram(choices: list[paper_tests.Choice]) -> Iterator[Block]:
         "best-choices",
         "Each choice. Where the best has no head, the test is of the best CT minus it.",
         (
-            {key: described(one.best)[key] for key in ("learner", "variable_set")}
+            {key: trial_columns(one.best)[key] for key in ("learner", "variable_set")}
             | {"measure": one.measure}
             | {kind: _cell_name(getattr(one, kind)) for kind in kinds}
             | (vars(one.test) if one.test else {})
@@ -248,7 +263,7 @@ def _cell(trial: Trial) -> tuple[Any, ...]:
 
 
 def _cell_name(trial: Trial) -> str:
-    return f"{cut(trial)}-{_cell(trial)[-1]}" if _cell(trial) else trial.strategy
+    return f"{cut_name(trial)}-{_cell(trial)[-1]}" if _cell(trial) else trial.strategy
 
 
 def _counted_bars(axes: Axes, centres: Any, series: Mapping[str, Any], room: float) -> None:

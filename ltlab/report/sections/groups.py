@@ -1,4 +1,4 @@
-"""The chosen grouping by example."""
+"""Some groups of the chosen grouping, with examples of their items."""
 
 from collections.abc import Iterator
 
@@ -9,8 +9,8 @@ from ltlab.arrays import Ints
 from ltlab.engine.candidate import Candidate
 from ltlab.plugin import NO_GROUP, Fold, Grouping, group_items
 from ltlab.report.blocks import Block, Table
-from ltlab.report.evidence import Evidence
 from ltlab.report.paths import without_folders
+from ltlab.report.results import StudyResults
 from ltlab.splits import Splits
 from ltlab.store import Trial
 
@@ -18,8 +18,8 @@ MOST_GROUPS = 12
 EXAMPLES = 3
 
 
-def groups(study: Evidence) -> Iterator[Block]:
-    if trial := study.grouped:
+def groups(study: StudyResults) -> Iterator[Block]:
+    if trial := study.best_grouped:
         try:
             ids, fold, grouping = _rebuilt(study, trial)
         except Exception as error:  # Its plugin may be gone, or have changed in any way.
@@ -29,13 +29,16 @@ def groups(study: Evidence) -> Iterator[Block]:
             yield _groups(study, trial, ids, fold, grouping)
 
 
-def _rebuilt(study: Evidence, trial: Trial) -> tuple[pd.Index, Fold, Grouping]:
+def _rebuilt(study: StudyResults, trial: Trial) -> tuple[pd.Index, Fold, Grouping]:
+    """Group the first split's items again, as the record keeps no groups."""
     split = Splits(study.data, study.record.setup.protocol).search[0]
     fold, strategy = Candidate.of(trial).for_grouping(split, study.registry)
     return split.catalogues[1].ids, fold, group_items(fold, strategy)
 
 
-def _groups(study: Evidence, trial: Trial, ids: pd.Index, fold: Fold, grouping: Grouping) -> Table:
+def _groups(
+    study: StudyResults, trial: Trial, ids: pd.Index, fold: Fold, grouping: Grouping
+) -> Table:
     def examples(items: Ints) -> str | None:
         most_rated = items[np.argsort(-fold.popularity[items], kind="stable")[:EXAMPLES]]
         return "; ".join(study.titles(ids[most_rated])) or None
@@ -45,7 +48,7 @@ def _groups(study: Evidence, trial: Trial, ids: pd.Index, fold: Fold, grouping: 
     sizes, means = grouping.sizes(fold), grouping.means(fold)
     in_order = shared[np.argsort(-means[shared], kind="stable")]
     rows = []
-    for group in evenly(in_order, MOST_GROUPS):
+    for group in evenly_spaced(in_order, MOST_GROUPS):
         served, members = np.flatnonzero(grouping.serving == group), grouping.items_of(group)
         rows.append(
             {
@@ -65,6 +68,6 @@ def _groups(study: Evidence, trial: Trial, ids: pd.Index, fold: Fold, grouping: 
     return Table.of("groups", caption, rows)
 
 
-def evenly(values: Ints, most: int) -> Ints:
+def evenly_spaced(values: Ints, most: int) -> Ints:
     """At most `most` of the values, from the first to the last."""
     return values[np.linspace(0, len(values) - 1, min(most, len(values))).round().astype(int)]

@@ -11,9 +11,9 @@ from matplotlib.ticker import PercentFormatter
 
 from ltlab.hashing import hash_ids
 from ltlab.report.blocks import Block, Chart, Table
-from ltlab.report.drawing import bars, bucket_axis, look
+from ltlab.report.drawing import bars, bucket_axis, series_style
 from ltlab.report.estimates import buckets
-from ltlab.report.evidence import Evidence
+from ltlab.report.results import StudyResults
 from ltlab.splits import Splits
 from ltlab.tasks.glossary import measure_name
 from ltlab.tasks.ranking.rules import frontier as search_frontier
@@ -21,15 +21,15 @@ from ltlab.tasks.ranking.rules import frontier as search_frontier
 SHOWN_USERS = 3
 SHOWN_HISTORY = 10
 FEWEST_IN_HISTORY = 3
-LOOKS: dict[str, dict[str, Any]] = {
-    "other trials": look(8, lines=False) | {"marker": ".", "alpha": 0.7},
-    "frontier": look(2) | {"linestyle": "-"},
-    "chosen model": look(0, lines=False) | {"markersize": 9},
-    "baseline": look(1, lines=False) | {"markersize": 7},
+STYLES: dict[str, dict[str, Any]] = {
+    "other trials": series_style(8, lines=False) | {"marker": ".", "alpha": 0.7},
+    "frontier": series_style(2) | {"linestyle": "-"},
+    "chosen model": series_style(0, lines=False) | {"markersize": 9},
+    "baseline": series_style(1, lines=False) | {"markersize": 7},
 }
 
 
-def frontier(study: Evidence) -> Iterator[Block]:
+def frontier(study: StudyResults) -> Iterator[Block]:
     """Accuracy against the tail: for every trial in the search, and for a few on the holdout."""
     names = study.measures.in_tail, study.objective
 
@@ -41,7 +41,7 @@ def frontier(study: Evidence) -> Iterator[Block]:
             for label, results in series.items():
                 if results:
                     axes.plot(
-                        *np.transpose(sorted(map(point, results))), label=label, **LOOKS[label]
+                        *np.transpose(sorted(map(point, results))), label=label, **STYLES[label]
                     )
             axes.set(xlabel="Recall in the tail", ylabel=measure_name(study.objective))
             axes.locator_params(nbins=5)
@@ -52,7 +52,7 @@ def frontier(study: Evidence) -> Iterator[Block]:
         "Showing more of the tail usually costs accuracy. The frontier is the candidates that no "
         "other beats at both, so up and to the right is better."
     )
-    chosen, baseline = [study.practical.metrics], [study.baseline.metrics] if study.baseline else []
+    chosen, baseline = [study.chosen.metrics], [study.baseline.metrics] if study.baseline else []
     tried = {
         "other trials": [one.metrics for one in study.ranked],
         "frontier": [one.metrics for one in search_frontier(study.ranked)],
@@ -62,17 +62,18 @@ def frontier(study: Evidence) -> Iterator[Block]:
     )
     if holdout := study.outcome.holdout:
 
-        def playing(role: str) -> list[dict[str, float]]:
+        def in_role(role: str) -> list[dict[str, float]]:
             rows = (row for row in (*holdout.rows, *holdout.frontier) if row.error is None)
             return [row.metrics for row in rows if role in row.roles]
 
-        held = {"frontier": playing("frontier"), "chosen model": playing("practical_best")}
+        held = {"frontier": in_role("frontier"), "chosen model": in_role("practical_best")}
         caption = "Candidates from along that frontier, on the holdout."
-        yield chart("holdout-frontier", caption, held | {"baseline": playing("baseline")})
+        yield chart("holdout-frontier", caption, held | {"baseline": in_role("baseline")})
 
 
-def exposure(study: Evidence) -> Iterator[Block]:
-    results = study.contrast.ours
+def exposure(study: StudyResults) -> Iterator[Block]:
+    """The share of the places in the lists that goes to the items of each popularity."""
+    results = study.chosen_and_rival.ours
     parts = buckets(results)
     highs = [high for _, high in parts]
 
@@ -106,8 +107,8 @@ def exposure(study: Evidence) -> Iterator[Block]:
     yield Table.of_columns("exposure", caption, limits | series)
 
 
-def some_lists(study: Evidence) -> Iterator[Block]:
-    """Of users picked by a hash of their ids, and so not for how well their lists did."""
+def some_lists(study: StudyResults) -> Iterator[Block]:
+    """A few users' lists. They are picked by a hash of their ids, so none flatters the model."""
     row = study.outcome.holdout and study.outcome.holdout.scored("practical_best")
     if not row or not study.record.results_path(row, "lists").exists():
         return
@@ -130,7 +131,7 @@ def some_lists(study: Evidence) -> Iterator[Block]:
             "had": study.titles(past.item_catalogue.ids[past.items[latest]]),
             "recommended": study.titles(own["item"]),
             study.words.rows: counts.tolist(),
-            "taken": ["✓" * hit for hit in own["hit"]],
+            "taken": ["✓" if hit else "" for hit in own["hit"]],
         }
         table = pd.DataFrame({name: pd.Series(one, dtype=object) for name, one in columns.items()})
         caption = f"User {user}, who had {len(rows):,} items."

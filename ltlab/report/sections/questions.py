@@ -1,16 +1,16 @@
-"""Two questions beside the answer: is there a long-tail problem, and what does the model cost?"""
+"""Two questions of the first screen: is there a long-tail problem, and what does a fit cost?"""
 
 from math import hypot
 
 from ltlab.report.estimates import pooled
-from ltlab.report.evidence import Evidence
+from ltlab.report.results import StudyResults
 from ltlab.tasks.glossary import measure_name
 from ltlab.wording import compact
 
 
-def problem(study: Evidence) -> str:
+def problem(study: StudyResults) -> str:
     """Whether the chosen model serves the tail worse than the head."""
-    results, measure, rows = study.contrast.ours, study.measure, study.words.rows
+    results, measure, rows = study.chosen_and_rival.ours, study.measure, study.words.rows
     tail, tested = results["in_tail"].to_numpy(), results["tested"].to_numpy()
     if tail.all() or not tail.any():
         return (
@@ -33,8 +33,8 @@ def problem(study: Evidence) -> str:
     )
 
 
-def cost(study: Evidence) -> str:
-    chosen = study.practical
+def cost(study: StudyResults) -> str:
+    chosen = study.chosen
     text = f"A fit takes about {compact(chosen.metrics['cost'])} arithmetic operations."
     if study.task.times_each_fit:
         protocol = study.record.setup.protocol

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from ltlab.report.blocks import Block, Listing, Table
-from ltlab.report.evidence import Evidence
 from ltlab.report.paths import portable_names
+from ltlab.report.results import StudyResults
 from ltlab.settings.data import DataOptions
 from ltlab.settings.study import PATHS, StudyConfig
 from ltlab.store import Record
@@ -18,8 +18,9 @@ UNNAMED = "RATINGS"
 """Stands for data that was given in memory."""
 
 
-def repeat(study: Evidence) -> Iterator[Block]:
-    origin, *updates = rounds = [*study.record.earlier_rounds(), study.record]
+def repeat(study: StudyResults) -> Iterator[Block]:
+    rounds = [*study.record.earlier_rounds(), study.record]
+    origin = rounds[0]
     names, setup = portable_names(rounds), study.record.setup
     settings = _settings(origin, names)
     yield (
@@ -40,33 +41,27 @@ def repeat(study: Evidence) -> Iterator[Block]:
     data = [] if origin.config.data else ["--data", UNNAMED]
     commands = [["create", name, "--config", FILE, *data]]
     for record in rounds:
-        if record in updates:
+        if record is not origin:
             own = _settings(record, names)
             flags = ["--data", own.get("data", UNNAMED), *_reading_flags(own), "--replace"]
             commands.append(["update", name, *flags, *_flags(own, ["trials"])])
-        if record.state.budget > (
-            record.setup.first_budget or record.config.trials or record.plan.default_budget
-        ):
+        planned = record.setup.first_budget or record.config.trials or record.plan.default_budget
+        if record.state.budget > planned:
             commands.append(["resume", name, "--trials", str(record.state.budget)])
     yield "3. Run this in that folder:"
     yield Listing("\n".join(shlex.join(["ltlab", "study", *words]) for words in commands))
     if study.record.state.timed_out:
         yield "This study stopped at its timeout, so a repeat starts alike and then goes further."
+    versions = {"data fingerprint": setup.data.fingerprint, **setup.versions}
     yield Table.of(
         "versions",
         "The same data, seed and versions give the same trials, whatever the number of workers.",
-        (
-            {"what": what, "version": version}
-            for what, version in {
-                "data fingerprint": setup.data.fingerprint,
-                **setup.versions,
-            }.items()
-        ),
+        ({"what": what, "version": version} for what, version in versions.items()),
     )
 
 
 def _settings(record: Record, names: dict[str, str]) -> dict[str, Any]:
-    """Those that differ from the defaults. An empty list differs from none."""
+    """The round's settings that differ from the defaults, with portable names for its files."""
     usual, given = as_json(StudyConfig()), as_json(record.config)
     given |= {key: names.get(given[key], given[key]) for key in PATHS}
     return {

@@ -11,20 +11,21 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from ltlab.report.blocks import Block, Chart, Table
-from ltlab.report.drawing import COLOURS, count_scale, look
-from ltlab.report.evidence import Evidence, first
+from ltlab.report.drawing import COLOURS, count_scale, series_style
+from ltlab.report.results import StudyResults, first
 from ltlab.store import Trial
 from ltlab.store.trial import searched
 from ltlab.tasks.glossary import measure_name
 
 FEWEST_FOR_IMPORTANCE = 20
 MOST_PARAMETERS = 12
-COUNTING = ("tiers", "bounds", "counts", "neighbours")
-"""The parameters that say how many neighbours a filter takes."""
+NEIGHBOUR_PARAMETERS = ("tiers", "bounds", "counts", "neighbours")
+"""The parameters that say how many neighbours collaborative filtering takes."""
 RINGS = {"chosen": ("s", 12), "best score": ("o", 10), "grouped choice": ("D", 10)}
+"""The marker, and its size, that is drawn around each marked trial."""
 
 
-def parameters(study: Evidence) -> Iterator[Block]:
+def parameters(study: StudyResults) -> Iterator[Block]:
     yield from _alpha(study)
     yield from _alpha_and_clusters(study)
     yield from _tiers(study)
@@ -32,7 +33,7 @@ def parameters(study: Evidence) -> Iterator[Block]:
     yield from _importance(study)
 
 
-def accuracy_and_cost(study: Evidence) -> Iterator[Block]:
+def accuracy_and_cost(study: StudyResults) -> Iterator[Block]:
     def cost(trial: Trial) -> float:
         return trial.metrics["cost"]
 
@@ -52,7 +53,7 @@ def accuracy_and_cost(study: Evidence) -> Iterator[Block]:
         yield Chart("cost", f"Each trial's score against its cost; {corner} is better.", draw)
 
 
-def _alpha(study: Evidence) -> Iterator[Block]:
+def _alpha(study: StudyResults) -> Iterator[Block]:
     trials = _of_one_learner(study, "alpha")
 
     def draw(axes: Axes) -> None:
@@ -65,7 +66,7 @@ def _alpha(study: Evidence) -> Iterator[Block]:
         yield Chart("alpha", caption, draw)
 
 
-def _alpha_and_clusters(study: Evidence) -> Iterator[Block]:
+def _alpha_and_clusters(study: StudyResults) -> Iterator[Block]:
     trials = _of_one_learner(study, "alpha", "clusters")
     cells = {
         _numbers(one, "alpha", "clusters"): one.metrics[study.objective] for one in trials[::-1]
@@ -88,7 +89,9 @@ def _alpha_and_clusters(study: Evidence) -> Iterator[Block]:
         yield Chart("alpha-clusters", caption, draw, {"right": 0.95})
 
 
-def _tiers(study: Evidence) -> Iterator[Block]:
+def _tiers(study: StudyResults) -> Iterator[Block]:
+    """The best trial whose neighbour count varies by popularity, beside the same without that."""
+
     def setting(trial: Trial, name: str) -> list[int]:
         return trial.params.get(f"{trial.learner}.{name}") or []
 
@@ -102,7 +105,7 @@ def _tiers(study: Evidence) -> Iterator[Block]:
         return
 
     def all_else(trial: Trial) -> dict[str, Any]:
-        counting = {f"{trial.learner}.{name}" for name in COUNTING}
+        counting = {f"{trial.learner}.{name}" for name in NEIGHBOUR_PARAMETERS}
         return {key: value for key, value in json.loads(trial.key).items() if key not in counting}
 
     plain = first(
@@ -126,7 +129,7 @@ def _tiers(study: Evidence) -> Iterator[Block]:
     yield Table.of("tiers", f"{caption}{beside}.", rows)
 
 
-def _progress(study: Evidence) -> Iterator[Block]:
+def _progress(study: StudyResults) -> Iterator[Block]:
     def number(trial: Trial) -> int:
         return trial.number
 
@@ -140,7 +143,7 @@ def _progress(study: Evidence) -> Iterator[Block]:
         yield Chart("progress", "The search, trial by trial.", draw)
 
 
-def _importance(study: Evidence) -> Iterator[Block]:
+def _importance(study: StudyResults) -> Iterator[Block]:
     trials = sorted(searched(study.trials), key=lambda trial: trial.number)
     if len(trials) < FEWEST_FOR_IMPORTANCE:
         return
@@ -169,7 +172,7 @@ def _importance(study: Evidence) -> Iterator[Block]:
         )
 
 
-def _of_one_learner(study: Evidence, *names: str) -> list[Trial]:
+def _of_one_learner(study: StudyResults, *names: str) -> list[Trial]:
     """The trials with these settings, of the learner that tried the most of their values.
 
     Learners differ by more than settings do, so a figure that mixed them would mislead.
@@ -189,12 +192,17 @@ def _numbers(trial: Trial, *names: str) -> tuple[float, ...]:
     return values if all(type(value) in (int, float) and value >= 0 for value in values) else ()
 
 
-def _scatter(axes: Axes, study: Evidence, trials: list[Trial], x: Callable[[Trial], float]) -> None:
-    """A family of trials has the same colour and marker in every figure."""
+def _scatter(
+    axes: Axes, study: StudyResults, trials: list[Trial], x: Callable[[Trial], float]
+) -> None:
+    """Plot the trials' scores against `x`. A family has one colour and marker in all figures."""
     for place, name in enumerate(leader.family for leader in study.leaders):
         if points := [(x(one), one.score) for one in trials if one.family == name]:
             axes.plot(
-                *zip(*points, strict=True), alpha=0.75, label=name, **look(place, lines=False)
+                *zip(*points, strict=True),
+                alpha=0.75,
+                label=name,
+                **series_style(place, lines=False),
             )
     axes.set_ylabel(measure_name(study.objective))
 

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from ltlab.report.blocks import Block, Table
-from ltlab.report.evidence import Evidence
 from ltlab.report.paths import without_folders
+from ltlab.report.results import StudyResults
+from ltlab.store import Status
 from ltlab.store.outcome import Comparison, Finalist, Standings
 from ltlab.store.trial import leaderboard
 from ltlab.tasks.glossary import (
@@ -22,7 +23,7 @@ from ltlab.tasks.glossary import (
 from ltlab.tasks.measures import SEGMENTS, measures_of
 from ltlab.tasks.paired import holm
 
-TESTED = ("difference", "low", "high", "p")
+TEST_COLUMNS = ("difference", "low", "high", "p")
 CONTRASTS = (
     ("practical_best", "baseline"),
     ("practical_best", "ei"),
@@ -32,17 +33,17 @@ CONTRASTS = (
     ("grouped_practical_best", "grouped_ei"),
 )
 """The pairs of finalists' roles whose tests are shown, the most important first."""
+GROUPED_CHOICE = " The grouped choice is the best of the simpler models, each fitted to a group."
 
 
-def holdout(study: Evidence) -> Iterator[Block]:
+def holdout(study: StudyResults) -> Iterator[Block]:
     measures, rows = study.measures, study.words.rows
     if held := study.outcome.holdout:
         yield (
             f"The holdout is {study.record.setup.protocol.holdout_in_words}: {held.ratings:,} "
             f"{rows} that the search never saw. {study.words.scored}Each finalist was trained "
             "on all the others. An ungrouped twin is the same model with every item alone."
-            + " The grouped choice is the best of the simpler models, each fitted to a group."
-            * bool(study.outcome.grouped)
+            + (GROUPED_CHOICE if study.outcome.grouped else "")
         )
         yield _finalists("holdout", "The finalists' scores.", study, held, measures.summary)
         counts = next((row.metrics for row in held.rows if row.error is None), {})
@@ -61,7 +62,7 @@ def holdout(study: Evidence) -> Iterator[Block]:
             "an item.",
             (
                 {"finalist": role_name(first), "minus": role_name(second), "in": gain.name}
-                | _tested(gain.test)
+                | _test_columns(gain.test)
                 for first, second in _contrasts(held)
                 for gain in study.answer.gains_of(first, second)
                 + (study.answer.by_segment if (first, second) == CONTRASTS[0] else [])
@@ -76,7 +77,8 @@ def holdout(study: Evidence) -> Iterator[Block]:
         yield _finalists("top-n", caption, study, top_n, measures_of("ranking").summary)
 
 
-def names(study: Evidence) -> Iterator[Block]:
+def names(study: StudyResults) -> Iterator[Block]:
+    """What the names of the study's strategies and learners mean."""
     tried = {name for trial in study.trials for name in (trial.strategy, trial.learner)}
     yield (
         "A candidate model is named by its strategy, which groups the items, then “+” and "
@@ -94,13 +96,13 @@ def names(study: Evidence) -> Iterator[Block]:
     )
 
 
-def all_trials(study: Evidence) -> Iterator[Block]:
+def all_trials(study: StudyResults) -> Iterator[Block]:
     measures, marks, trials = study.measures, study.outcome.marks, leaderboard(study.trials)
     others = {trial.key: trial for trial in trials if trial.key != study.best.key}
     tests = [study.judge.compare(trial, study.best) for trial in others.values()]
     corrected = holm(np.array([test.p for test in tests]))
     tested: dict[str, dict[str, Any]] = {
-        key: _tested(test) | {"p_holm": p}
+        key: _test_columns(test) | {"p_holm": p}
         for key, test, p in zip(others, tests, corrected, strict=True)
     }
     mean = measures.mean_tested(study.objective)
@@ -118,16 +120,16 @@ def all_trials(study: Evidence) -> Iterator[Block]:
         (
             {"rank": rank}
             | study.row(trial, mean, measures.headline, measures.in_tail, "cost")
-            | dict.fromkeys((*TESTED, "p_holm"))
+            | dict.fromkeys((*TEST_COLUMNS, "p_holm"))
             | tested.get(trial.key, {})
             | {"choice": marks.get(trial.number), "same_as": trial.reused}
             for rank, trial in enumerate(trials, 1)
         ),
     )
-    yield replace(table, marked=frozenset([trials.index(study.practical)]))
+    yield replace(table, marked=frozenset([trials.index(study.chosen)]))
 
 
-def rules(study: Evidence) -> Iterator[Block]:
+def rules(study: StudyResults) -> Iterator[Block]:
     outcome, used = study.outcome, str(study.record.config.rule)
     contests = {"all trials": outcome, "the grouped search": outcome.grouped}
     yield (
@@ -145,7 +147,9 @@ def rules(study: Evidence) -> Iterator[Block]:
             | {"best": contest.best, "chosen": verdict.trial}
             | {
                 key: None if verdict.compared == contest.best else value
-                for key, value in ({"compared": verdict.compared} | _tested(verdict.test)).items()
+                for key, value in (
+                    {"compared": verdict.compared} | _test_columns(verdict.test)
+                ).items()
             }
             | {"reason": verdict.reason}
             for among, contest in contests.items()
@@ -163,14 +167,14 @@ def rules(study: Evidence) -> Iterator[Block]:
     )
 
 
-def failures(study: Evidence) -> Iterator[Block]:
+def failures(study: StudyResults) -> Iterator[Block]:
     yield Table.of(
         "failures",
         "These trials have no score.",
         (
             {"trial": trial.number, "candidate": trial.label, "error": _error(study, trial.error)}
             for trial in study.trials
-            if trial.status == "failed"
+            if trial.status == Status.FAILED
         ),
     )
 
@@ -184,7 +188,7 @@ def _contrasts(standings: Standings) -> list[tuple[str, str]]:
 
 
 def _finalists(
-    name: str, caption: str, study: Evidence, standings: Standings, measures: Sequence[str]
+    name: str, caption: str, study: StudyResults, standings: Standings, measures: Sequence[str]
 ) -> Table:
     new = [one for one in measures if one in MEASURES and one != study.measures.headline]
     caption = " ".join([caption, *map(measure_meaning, new)])
@@ -201,9 +205,9 @@ def _finalists(
     return replace(table, marked=frozenset(chosen))
 
 
-def _error(study: Evidence, error: str | None) -> str | None:
+def _error(study: StudyResults, error: str | None) -> str | None:
     return error and without_folders(error, study.record)[:500]
 
 
-def _tested(test: Comparison) -> dict[str, Any]:
-    return {name: getattr(test, name) for name in TESTED}
+def _test_columns(test: Comparison) -> dict[str, Any]:
+    return {name: getattr(test, name) for name in TEST_COLUMNS}
