@@ -1,6 +1,8 @@
 """A study's report: its sections in order, and the files that they become."""
 
+import gc
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
@@ -49,6 +51,18 @@ ALWAYS: dict[str, Section] = {"Failed trials": failures, "Repeat this study": re
 """The sections that come last, and that a study has even if no trial finished."""
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Figures are made of so many small objects that collecting garbage meanwhile is slow."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 class Report:
     """A study's report. Its contents are worked out once, for the page and the files alike."""
 
@@ -59,6 +73,7 @@ class Report:
         """The HTML. Without `users`, it has nothing about any individual user."""
         return self._document.page(leaving_out=() if users else (USERS,))
 
+    @_collector_paused()
     def store(self) -> Path:
         """Keep the page, its tables as CSV and its figures as SVG. Returns their folder."""
         written = self._document.files(["csv"], ["svg"], leaving_out=(USERS,))
