@@ -4,12 +4,12 @@ A *setting* is a learner with its parameters and variables. The paper has 45 of 
 everything once for RMSE and once for MAE.
 """
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.special import stdtr
 
 from ltlab.arrays import Floats
 from ltlab.plugin import Role
@@ -147,11 +147,13 @@ def _contests(
 
 def _pearson(x: Floats, y: Floats) -> Row:
     """Pearson's r and its two-sided p. A constant, or under three points, gives r = 0."""
+    from scipy.stats import NearConstantInputWarning, pearsonr
+
     if len(x) < 3 or not np.ptp(x) or not np.ptp(y):
         return {"r": 0.0, "p": 1.0}
-    r, freedom = float(np.corrcoef(x, y)[0, 1]), len(x) - 2
-    t = abs(r) * np.sqrt(freedom / (1 - r**2)) if abs(r) < 1 else np.inf
-    return {"r": r, "p": float(2 * stdtr(freedom, -t))}
+    with warnings.catch_warnings(action="ignore", category=NearConstantInputWarning):
+        r, p = pearsonr(x, y)
+    return {"r": r, "p": p}
 
 
 def _improvement(before: Floats, after: Floats) -> float | None:
