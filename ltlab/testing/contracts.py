@@ -24,11 +24,13 @@ from ltlab.splits import Split, Splits
 
 Kind = TypeVar("Kind", bound=Component)
 FOLDS = 4
+VARIED, CONSTANT = [1, 2, 3, 4, 5, 3], [4] * 6
+"""Ratings for `tiny`."""
 
 
 @cache
 def sample() -> Ratings:
-    """Sparse enough for a fold to test users and items that it never trained on."""
+    """Synthetic ratings, so sparse that a fold tests users and items that it never trained on."""
     return synthetic(ratings=1_200, users=260, items=220, seed=3)
 
 
@@ -40,7 +42,7 @@ def tiny(ratings: list[int]) -> Ratings:
 
 
 def split_of(data: Ratings, number: int = 0) -> Split:
-    """With an empty cache, so that nothing is remembered from another fit."""
+    """One fold of the data. Its cache is empty, so nothing is remembered from another fit."""
     return Splits(data, Protocol(folds=FOLDS)).search[number]
 
 
@@ -55,7 +57,7 @@ class Contract(ABC):
     """Settings for the run, such as `{"mine.alpha": 5}`."""
     strategy: ClassVar[str] = "ct"
     learner: ClassVar[str] = "linear"
-    """What the component runs with."""
+    """The other half of the candidate in which the component is tested."""
     recipes: ClassVar[tuple[str, ...]] = ("paper",)
     """The recipes of variables that the component can be given."""
 
@@ -68,7 +70,7 @@ class Contract(ABC):
 
     def create(self, kind: type[Kind], name: str | None = None) -> Kind:
         """The component under test, or the one that is named."""
-        return _registry(self.component).create(kind, name or self.component.name, self.settings())
+        return self.registry.create(kind, name or self.component.name, self.settings())
 
     def case(self, data: Ratings | None = None, number: int = 0) -> tuple[Fold, Pairs]:
         """A fresh fold, by default of the sample, and its test pairs."""
@@ -88,7 +90,7 @@ class Contract(ABC):
         )
 
     def test_other_settings_are_not_answered_from_the_cache(self) -> None:
-        """A study runs many settings on one fold."""
+        """A study runs many settings on one fold, and they share its cache."""
         fold, pairs = self.case()
         self.answers(fold, pairs)
         for key, value in self._other_settings(Profile(fold.popularity[fold.popularity > 0])):
@@ -110,7 +112,7 @@ class Contract(ABC):
                 yield from [(key, value) for value in values if value != default][:1]
 
     def test_held_out_ratings_change_no_answer(self) -> None:
-        """Even after a fit on another fold, which trains on them."""
+        """This must hold even after a fit on another fold, which trains on those ratings."""
         data = sample()
         held_out = np.isin(data.positions, split_of(data).test.positions)
         # Reversed, and off the scale.

@@ -13,14 +13,12 @@ from ltlab.plugin import (
     fit_predict,
     group_items,
 )
-from ltlab.testing.contracts import Contract, tiny
-
-TINY_RATINGS = ([1, 2, 3, 4, 5, 3], [4] * 6)
+from ltlab.testing.contracts import CONSTANT, VARIED, Contract, tiny
 
 
 class StrategyContract(Contract):
     def grouping(self, fold: Fold) -> Grouping:
-        """`group_items` refuses a grouping that is not valid."""
+        """The strategy's grouping. `group_items` raises an error if it is not valid."""
         return group_items(fold, self.create(Strategy))
 
     def answers(self, fold: Fold, pairs: Pairs) -> np.ndarray:
@@ -50,7 +48,7 @@ class StrategyContract(Contract):
         assert (np.isfinite(weights) & (weights >= 0)).all(), "Weights must be finite, from 0 up."
 
     def test_tiny_data_and_constant_ratings(self) -> None:
-        for ratings in TINY_RATINGS:
+        for ratings in (VARIED, CONSTANT):
             self.grouping(self.case(tiny(ratings))[0])
 
 
@@ -59,7 +57,7 @@ class SpaceContract(Contract):
         return super().settings() | {f"{self.strategy}.space": self.component.name}
 
     def answers(self, fold: Fold, pairs: Pairs) -> np.ndarray:
-        """`Fold.vectors` refuses anything but one finite vector for each item."""
+        """The items' vectors. `Fold.vectors` raises an error unless each item has a finite one."""
         return fold.plain().vectors(self.create(ItemSpace))
 
     def test_the_vectors_tell_items_apart(self) -> None:
@@ -69,5 +67,5 @@ class SpaceContract(Contract):
         assert len(group_items(fold, self.create(Strategy, self.strategy)))
 
     def test_tiny_data_and_constant_ratings(self) -> None:
-        for ratings in TINY_RATINGS:
+        for ratings in (VARIED, CONSTANT):
             self.answers(*self.case(tiny(ratings)))

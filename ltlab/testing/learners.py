@@ -20,7 +20,7 @@ from ltlab.plugin import (
     group_items,
     state_of,
 )
-from ltlab.testing.contracts import Contract, tiny
+from ltlab.testing.contracts import CONSTANT, VARIED, Contract, tiny
 
 CLOSE = 1e-5
 
@@ -29,7 +29,7 @@ class LearnerContract(Contract):
     recipes = ("paper", "shrunk", "crossfit")
 
     def pipeline(self, fold: Fold, grouping: Grouping | None = None) -> Pipeline:
-        """Fitted without the shortcuts that the learner's own declarations allow."""
+        """The learner, fitted without the shortcuts that its own declarations allow."""
         learner = self.create(Learner)
         grouping = self.grouping(fold) if grouping is None else grouping
         return Pipeline(fold, grouping, learner, learner.fit(fold.for_component(learner), grouping))
@@ -41,7 +41,7 @@ class LearnerContract(Contract):
         return self.pipeline(fold).answers(pairs)
 
     def test_answers_are_ratings(self) -> None:
-        """For users and items without ratings too, where NaN will also do."""
+        """Answers lie near the mean rating. For a new user or item, NaN is also allowed."""
         fold, pairs = self.case()
         answers = self.answers(fold, pairs)
         assert not np.isinf(answers).any(), "An answer is infinite. NaN means no answer."
@@ -58,9 +58,9 @@ class LearnerContract(Contract):
                 assert error < 1, f"{name} are predicted {error:.2f} away from the mean rating."
 
     def test_tiny_data_and_constant_ratings(self) -> None:
-        varied = self.answers(*self.case(tiny([1, 2, 3, 4, 5, 3])))
+        varied = self.answers(*self.case(tiny(VARIED)))
         assert not np.isinf(varied).any(), "An answer is infinite. NaN means no answer."
-        fold, _ = self.case(tiny([4] * 6))
+        fold, _ = self.case(tiny(CONSTANT))
         constant = self.answers(fold, fold.pairs)
         assert not (abs(constant - 4) > 0.5).any(), f"Every rating is 4, and it answers {constant}."
 
@@ -72,7 +72,7 @@ class LearnerContract(Contract):
         assert_allclose(pipeline.answers(pairs[some]), expected, atol=CLOSE, err_msg=message)
 
     def test_a_saved_model_answers_as_fitted(self) -> None:
-        """After pickling, and from its state if it offers one."""
+        """It is saved by pickling and, if it offers one, as its state."""
         fold, pairs = self.case()
         pipeline = self.pipeline(fold)
         expected = pipeline.answers(pairs)
@@ -84,7 +84,7 @@ class LearnerContract(Contract):
             assert_allclose(answers, expected, atol=CLOSE, err_msg=f"The {how} model differs.")
 
     def test_its_declarations_hold(self) -> None:
-        """The platform skips work on the word of `independent` and of the two `ignores_`."""
+        """ltlab skips work if `independent`, `ignores_grouping` or `ignores_variables` is set."""
         learner, (fold, pairs) = self.create(Learner), self.case()
         expected, grouping = self.answers(fold, pairs), self.grouping(fold)
 

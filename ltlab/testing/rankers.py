@@ -19,10 +19,10 @@ from ltlab.plugin import (
     interactions,
     state_of,
 )
-from ltlab.testing.contracts import Contract, sample, tiny
+from ltlab.testing.contracts import CONSTANT, Contract, sample, tiny
 
 CLOSE = 1e-4
-"""As a share of the largest score."""
+"""The tolerance, as a share of the largest score."""
 
 
 class RankerContract(Contract):
@@ -39,7 +39,7 @@ class RankerContract(Contract):
         assert scores.max() > 0, "No score is above 0, which means no evidence."
 
     def test_any_history_gets_scores(self) -> None:
-        """An empty one, one of an item that nobody took, and one with weights below 1."""
+        """It tries an empty history, one of an item that nobody took, and weights below 1."""
         fold, _ = self.case()
         histories = np.zeros((3, fold.n_items), np.float32)
         histories[1, fold.popularity.argmin()] = 1
@@ -57,7 +57,7 @@ class RankerContract(Contract):
         )
 
     def test_a_saved_model_scores_as_fitted(self) -> None:
-        """After pickling, and from its state if it offers one."""
+        """It is saved by pickling and, if it offers one, as its state."""
         fold, _ = self.case()
         scorer, histories = self.scorer(fold), interactions(fold)
         saved = {"pickled": pickle.loads(pickle.dumps(scorer))}
@@ -68,7 +68,7 @@ class RankerContract(Contract):
             _assert_close(_scores(model, histories), expected, f"The {how} model differs.")
 
     def test_tiny_data_and_logs_without_times(self) -> None:
-        self.answers(*self.case(tiny([4] * 6)))
+        self.answers(*self.case(tiny(CONSTANT)))
         log = replace(sample(), values=np.ones(len(sample())), times=None, explicit=False)
         self.answers(*self.case(log))
 

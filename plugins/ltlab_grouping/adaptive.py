@@ -1,4 +1,4 @@
-"""Adaptive clustering: each item borrows from its nearest items until it has ratings enough."""
+"""Adaptive clustering: each item borrows from its nearest items until it has enough ratings."""
 
 from typing import Any
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from ltlab.plugin import (
     NO_GROUP,
+    Bools,
     Floats,
     Fold,
     Grouping,
@@ -28,6 +29,7 @@ BYTES_PER_MEMBER = 40
 
 
 def _highest_alpha(data: Profile) -> int:
+    """The top of alpha's search range. An item with n ratings lists about alpha / n members."""
     affordable = SEARCHED_MEMBERS / (1 / data.popularity).sum()
     return int(max(min(8 * data.quantile(0.99), data.ratings, affordable), 3))
 
@@ -56,30 +58,31 @@ class AdaptiveClustering(Strategy):
         return [{"alpha": min(200, highest)}, {"alpha": min(1000, highest)}]
 
     def group(self, fold: Fold) -> Grouping:
-        popularity = fold.popularity
-        head = popularity >= self.alpha
-        if isinstance(self.space, CosineSpace):
-            near, items = self.space.nearest(fold), np.arange(fold.n_items)
-            spans = np.column_stack((near.indptr[:-1], near.indptr[1:])).astype(np.int64)
-            counts, members = _borrow(items, spans, near.indices, popularity, self.alpha)
-            return Grouping.from_lists(counts, members, items, head)
+        head = fold.popularity >= self.alpha
+        if not isinstance(self.space, CosineSpace):
+            return self._group_by_distance(fold, head)
+        near, items = self.space.nearest(fold), np.arange(fold.n_items)
+        spans = np.column_stack((near.indptr[:-1], near.indptr[1:])).astype(np.int64)
+        counts, members = _borrow(items, spans, near.indices, fold.popularity, self.alpha)
+        return Grouping.from_lists(counts, members, items, head)
 
-        vectors = fold.vectors(self.space)
-        borrowers = np.flatnonzero(~head)
-        points, places = distinct_points(vectors[borrowers])
+    def _group_by_distance(self, fold: Fold, head: Bools) -> Grouping:
+        """Neighbours are found once for each distinct vector, as many items may share one."""
+        vectors, borrowers = fold.vectors(self.space), np.flatnonzero(~head)
+        points, point_of = distinct_points(vectors[borrowers])
         starts, lengths, nearest = nearest_until(fold, vectors, points, self.alpha)
-
-        # Unrated items on one point would all build the same group, so they share it.
-        owners = np.arange(fold.n_items)
-        unrated = popularity[borrowers] == 0
-        owner_at = np.zeros(len(points), dtype=np.int64)
-        owner_at[places[unrated]] = borrowers[unrated]
-        owners[borrowers[unrated]] = owner_at[places[unrated]]
-        builders, serving = np.unique(owners, return_inverse=True)
-
         spans = np.zeros((fold.n_items, 2), dtype=np.int64)
-        spans[borrowers] = np.column_stack((starts, starts + lengths))[places]
-        counts, members = _borrow(builders, spans[builders], nearest, popularity, self.alpha)
+        spans[borrowers] = np.column_stack((starts, starts + lengths))[point_of]
+
+        # Unrated items on one point would all build the same group, so one builds it for all.
+        unrated = fold.popularity[borrowers] == 0
+        owner_at_point = np.zeros(len(points), dtype=np.int64)
+        owner_at_point[point_of[unrated]] = borrowers[unrated]
+        owner_of = np.arange(fold.n_items)
+        owner_of[borrowers[unrated]] = owner_at_point[point_of[unrated]]
+        owners, serving = np.unique(owner_of, return_inverse=True)
+
+        counts, members = _borrow(owners, spans[owners], nearest, fold.popularity, self.alpha)
         return Grouping.from_lists(counts, members, serving, head)
 
     def member_weights(self, fold: Fold, grouping: Grouping) -> Floats:
@@ -106,13 +109,16 @@ class AdaptiveClustering(Strategy):
 
 @kernel
 def _borrow(
-    builders: Ints, spans: Ints, nearest: Ints, popularity: Ints, alpha: int
+    owners: Ints, spans: Ints, nearest: Ints, popularity: Ints, alpha: int
 ) -> tuple[Ints, Ints]:
-    """Each builder takes itself, then the others in its span of `nearest`, up to alpha ratings."""
-    counts = np.zeros(len(builders), np.int64)
-    members = np.empty(len(builders) + (spans[:, 1] - spans[:, 0]).sum(), np.int32)
+    """Each owner's group: itself, then the items in its span of `nearest`, up to alpha ratings.
+
+    Returns the size of each group, and the groups' members joined.
+    """
+    counts = np.zeros(len(owners), np.int64)
+    members = np.empty(len(owners) + (spans[:, 1] - spans[:, 0]).sum(), np.int32)
     filled = 0
-    for group, item in enumerate(builders):
+    for group, item in enumerate(owners):
         first = filled
         members[filled] = item
         filled += 1

@@ -43,6 +43,7 @@ def cluster_items(
 
 
 def clustering_cost(items: int, clusters: int, method: Method) -> float:
+    """A rough count of operations, for the rule that prefers cheap candidates."""
     operations_per_pair = 300 if method == "kmeans" else 1500
     return float(items * min(clusters, items) * operations_per_pair)
 

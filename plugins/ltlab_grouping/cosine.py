@@ -22,7 +22,10 @@ MOST_PRODUCTS = 1_000_000_000
 
 
 class CosineSpace(ItemSpace):
-    """Items as long sparse vectors. `ac` uses their exact cosines, and clusterings a summary."""
+    """A space in which items are long sparse vectors.
+
+    `ac` uses their exact cosines. The clusterings use their projection on a few leading directions.
+    """
 
     neighbours: int = param(20, "The most items that one borrows from under `ac`", ge=1, le=1000)
 
@@ -32,7 +35,7 @@ class CosineSpace(ItemSpace):
         """Items × features, none negative."""
 
     def vectors(self, fold: Fold) -> Floats:
-        return fold.shared(_summary, type(self))
+        return fold.shared(_projected, type(self))
 
     def nearest(self, fold: Fold) -> sparse.csr_array:
         """Each item's cosines with its nearest rated items, the nearest first."""
@@ -72,6 +75,7 @@ def _unit_rows(fold: Fold, space: type[CosineSpace]) -> sparse.csr_array:
 
 
 def _of_rated(fold: Fold, rows: sparse.csr_array) -> sparse.csr_array:
+    """The rows, with those of unrated items set to 0."""
     return sparse.diags_array((fold.popularity > 0).astype(np.float32)) @ rows
 
 
@@ -81,7 +85,7 @@ def _nearest(fold: Fold, space: type[CosineSpace], count: int) -> sparse.csr_arr
     return largest_products(rows, _of_rated(fold, rows).T, count, fold.item_hashes, partners)
 
 
-def _summary(fold: Fold, space: type[CosineSpace]) -> Floats:
+def _projected(fold: Fold, space: type[CosineSpace]) -> Floats:
     rows = fold.shared(_unit_rows, space)
     if not rows.nnz:
         return np.zeros((fold.n_items, 1))

@@ -24,16 +24,16 @@ def fit_mixture(points: Floats, weights: Floats, start: Ints) -> Ints:
     labels = start.copy()
     previous = -np.inf
     for _ in range(ROUNDS):
-        coefficients = _log_density(totals[totals[:, 0] > 1e-9], floor)
-        totals, likelihood = _share_points(powers, weights, coefficients, labels)
+        coefficients = _m_step(totals[totals[:, 0] > 1e-9], floor)
+        totals, likelihood = _e_step(powers, weights, coefficients, labels)
         if likelihood - previous < TOLERANCE:
             break
         previous = likelihood
     return labels
 
 
-def _log_density(totals: Floats, floor: float) -> Floats:
-    """The M step: each component's log density, as coefficients of (1, x, x²) in a column."""
+def _m_step(totals: Floats, floor: float) -> Floats:
+    """Each component's log density, as coefficients of (1, x, x²) in a column."""
     mass = totals[:, :1]
     mean, mean_square = np.hsplit(totals[:, 1:] / mass, 2)
     variance = np.maximum(mean_square - mean**2, 0) + floor
@@ -42,10 +42,10 @@ def _log_density(totals: Floats, floor: float) -> Floats:
 
 
 @kernel(fastmath=True)
-def _share_points(
+def _e_step(
     powers: Floats, weights: Floats, coefficients: Floats, labels: Ints
 ) -> tuple[Floats, float]:
-    """The E step: each component's share of Σ(1, x, x²), and the mean log-likelihood."""
+    """Each component's share of Σ(1, x, x²), and the mean log-likelihood. Fills in `labels`."""
     terms, components = coefficients.shape
     totals = np.zeros((components, terms))
     density = np.empty(components)

@@ -10,7 +10,7 @@ QUANTILE_BINS = 8
 
 
 def term_matrix(table: pd.DataFrame, rated: Bools) -> sparse.csr_array:
-    """Items × terms: log(1 + rated items / those that hold the term), where an item holds it."""
+    """Items × terms. A term that an item has weighs log(1 + rated items / rated items with it)."""
     blocks = [sparse.csr_array((len(table), 0), dtype=bool)]
     for name, column in table.reset_index(drop=True).items():
         terms = _terms(column.dropna(), name == "genres", rated)

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from scipy import sparse
 
 from ltlab.plugin import Choice, Floats, Fold, Profile, Range, param
-from ltlab_peers.ranking import LibraryRanker, als_cost, shared_users
+from ltlab_peers.ranking import LibraryRanker, als_cost, cooccurrence_cost
 
 
 class ImplicitAls(LibraryRanker):
@@ -91,4 +91,4 @@ class ImplicitKnn(LibraryRanker):
         return (histories @ model).toarray()
 
     def cost(self, fold: Fold) -> float:
-        return 10 * shared_users(fold)
+        return 10 * cooccurrence_cost(fold)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from ltlab.plugin import Choice, Floats, Fold, Profile, Range, param
-from ltlab_peers.ranking import LibraryRanker, als_cost, shared_users
+from ltlab_peers.ranking import LibraryRanker, als_cost, cooccurrence_cost
 
 
 class _Irspack(LibraryRanker):
@@ -29,7 +29,7 @@ class _Irspack(LibraryRanker):
         return model.get_score_cold_user(histories)
 
     def cost(self, fold: Fold) -> float:
-        return 10 * shared_users(fold)
+        return 10 * cooccurrence_cost(fold)
 
 
 class IrspackIals(_Irspack):

@@ -96,7 +96,10 @@ class MyFm(Learner):
         return 8.0 * features * (self.rank + 1) * self.sweeps
 
     def _features(self, rated: sparse.csr_array) -> list[sparse.csr_array]:
-        """Groups of features with a prior each: the row's own id, and its partners."""
+        """The features of users, or of items, in groups that each have their own prior.
+
+        One group is the id. With `implicit`, another is a user's items or an item's users.
+        """
         counts = np.diff(rated.indptr)
         # An id without ratings has no feature, as in myFM's own examples.
         own = sparse.eye_array(len(counts), format="csr")[:, counts > 0]

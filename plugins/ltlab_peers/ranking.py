@@ -11,7 +11,7 @@ from ltlab.plugin import Floats, Fold, Ints, Ranker, Role, interactions
 
 
 class LibraryRanker(Ranker):
-    """Gives a library the users and items that have interactions, as its own users would."""
+    """Wraps a library's ranker. The library sees only users and items that have interactions."""
 
     role = Role.PEER
 
@@ -20,7 +20,8 @@ class LibraryRanker(Ranker):
         """The library's model of a users × items matrix."""
 
     @abstractmethod
-    def score(self, model: Any, histories: sparse.csr_matrix) -> Floats: ...
+    def score(self, model: Any, histories: sparse.csr_matrix) -> Floats:
+        """The model's score for each history and item."""
 
     def fit(self, fold: Fold) -> "_Fitted":
         taken = np.flatnonzero(fold.popularity)
@@ -41,8 +42,8 @@ class _Fitted:
         return scores
 
 
-def shared_users(fold: Fold) -> float:
-    """The operations that it takes to count the users whom each two items share."""
+def cooccurrence_cost(fold: Fold) -> float:
+    """The operations that it takes to count the users that each two items share."""
     return float(np.square(fold.activity).sum())
 
 
