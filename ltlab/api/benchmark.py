@@ -27,13 +27,14 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False)
 class Benchmark:
-    """Get one from `run_benchmark`."""
+    """A finished benchmark's results. Get one from `run_benchmark`."""
 
     name: str
     statistics: Statistics
     report: Path | None
-    """The HTML page. The folder `tables` beside the stored one has CSV and LaTeX."""
+    """The HTML page."""
     tables: Path | None
+    """The folder with the tables as CSV and LaTeX."""
 
     def __repr__(self) -> str:
         return f"<Benchmark {self.name!r}: {len(self.statistics.results)} studies>"
@@ -105,8 +106,8 @@ def run_benchmark(
     from ltlab.settings.study import PATHS
 
     opened, resources = Store(store), Resources.take_from(settings)
-    is_bare = data is None and not config and all(one in (None, {}) for one in settings.values())
-    if is_bare and _studies_of(name, opened):
+    only_named = data is None and not config and all(one in (None, {}) for one in settings.values())
+    if only_named and _studies_of(name, opened):
         raise LtlabError(
             f"The benchmark {name!r} exists. Repeat its whole command to finish it or show it."
         )
@@ -122,12 +123,15 @@ def run_benchmark(
         if not (stated.shared.report or page or files):
             return Benchmark(name, statistics, None, None)
         folder = _write_report(name, statistics, _folder(name, opened), page, files)
-    report = Path(output or folder / "report.html")
-    return Benchmark(name, statistics, report, Path(export or folder) / "tables")
+    report = page.path if page else folder / "report.html"
+    return Benchmark(name, statistics, report, (files.path if files else folder) / "tables")
 
 
 def delete_benchmark(name: str, store: str | Path | None = None, **servers: str | None) -> int:
-    """Remove a benchmark's report and its studies, earlier settings' too. Returns their number."""
+    """Remove a benchmark's report and studies, and return how many studies there were.
+
+    This includes the studies that it ran under earlier settings.
+    """
     opened = Store(store)
     if not (records := _studies_of(name, opened)) and not _folder(name, opened).exists():
         raise LtlabError(f"There is no benchmark {name!r} in {opened.root}.")
@@ -178,11 +182,11 @@ def _is_finished(run: Run, store: Store) -> bool:
 def _overall(
     show: Callable[[Progress], None], number: int, count: int, notes: list[str]
 ) -> Callable[[Progress], None]:
-    """One study's progress as a part of the whole."""
+    """A callback that shows study `number`'s progress as a part of all `count` studies'."""
 
     def part(own: Progress) -> None:
         done, total = number * own.total + own.done, count * own.total
-        show(type(own)("Searching", done, total, None, notes))
+        show(replace(own, stage="Searching", done=done, total=total, best=None, notes=notes))
 
     return part
 

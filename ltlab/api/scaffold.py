@@ -56,4 +56,5 @@ def new_plugin(name: str, folder: str | Path | None = None, kind: str = "strateg
 
 
 def first_command(name: str, kind: str) -> str:
+    """The benchmark that compares a new component with the built-in ones."""
     return Template(f"ltlab benchmark try-$name {RIVALS[kind]}").substitute(name=name)

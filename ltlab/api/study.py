@@ -19,7 +19,7 @@ from ltlab.tasks.measures import measures_of
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ltlab.api.basics import Data
+    from ltlab.api.data import Data
     from ltlab.model import Predictor
     from ltlab.plugin import Component, Registry
 
@@ -27,7 +27,7 @@ Components = Iterable["type[Component]"]
 
 
 class Study:
-    """Get one from `create_study` or `open_study`."""
+    """One round of a stored study. Get one from `create_study` or `open_study`."""
 
     def __init__(self, store: Store, record: Record, components: Components = ()) -> None:
         self.store, self.record = store, record
@@ -47,10 +47,12 @@ class Study:
 
     @property
     def best(self) -> Trial:
+        """The trial with the best score."""
         return self._chosen("best")
 
     @property
     def practical_best(self) -> Trial:
+        """The chosen trial: the best, or one that the study's rule prefers."""
         return self._chosen("practical_best")
 
     @property
@@ -94,14 +96,15 @@ class Study:
         return compare_trials(self.record, trials)
 
     def resume(self, trials: int | None = None, **resources: Any) -> Study:
-        """Finish the study, or extend it to `trials` in all, and log what its mirrors lack."""
+        """Finish the study, or extend it to `trials` in all. MLflow and Optuna are caught up."""
         from ltlab.api.mirroring import open_mirrors
         from ltlab.api.running import Resources, run_round
         from ltlab.study.rounds import reopen
         from ltlab.tracking.servers import servers_of
 
         taken = Resources.take_from(resources)
-        for key in resources:
+        if resources:
+            key = min(resources)
             raise LtlabError(f"A resumed study keeps its settings, so it does not take {key!r}.")
         with self.store.writing(self.record):
             servers_of(self.record, taken.servers)
@@ -158,7 +161,8 @@ class Study:
     ) -> str:
         """Save a trial as an MLflow model in a folder, log it, and return its MLflow URI.
 
-        A tracking server gets it only with `upload_model`. Unlogged, its URI is its path.
+        A tracking server gets it only with `upload_model`. If it is not logged, its path is
+        returned.
         """
         from ltlab.api.mirroring import try_logging
         from ltlab.api.models import export_model

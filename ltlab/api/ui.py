@@ -24,7 +24,7 @@ from ltlab.tracking.view import view_address
 
 HOST = "127.0.0.1"
 USUAL_PORT = 5000
-PATIENCE = 120
+START_SECONDS = 120
 
 
 @contextmanager
@@ -33,7 +33,8 @@ def ui(
 ) -> Iterator[str]:
     """Serve MLflow while the block runs, and give the link to a study's runs, best first.
 
-    Without a name it is the latest study. One that is logged to a tracking server needs no other.
+    Without a name it is the latest study. For a study that is logged to a tracking server, it
+    starts nothing and links to that server.
     """
     opened = Store(store)
     if not (records := [opened.record(name)] if name else opened.records()):
@@ -54,7 +55,7 @@ def ui(
 
 
 def _own_database(store: Store, shown: Record) -> str:
-    """Its URL, once it holds all of the study that is shown, and every study that it had lost."""
+    """The URL of the store's MLflow database, after logging the shown study and any it lacks."""
     from ltlab.tracking.client import DATABASE, Client
     from ltlab.tracking.library import calling_mlflow
 
@@ -70,7 +71,8 @@ def _own_database(store: Store, shown: Record) -> str:
     for record in store.records():
         with suppress(LtlabError):  # It is damaged.
             is_lost = not record.setup.servers.tracking and record.setup.id not in logged
-            due += [record] if is_lost and record.name != shown.name else []
+            if is_lost and record.name != shown.name:
+                due.append(record)
     _catch_up(store, due)
     return sqlite_url(DATABASE.path(store))
 
@@ -116,7 +118,7 @@ def _server(backend: str, store: Store, port: int) -> Iterator[None]:
             stderr=subprocess.STDOUT,
         )
         try:
-            deadline = time.monotonic() + PATIENCE
+            deadline = time.monotonic() + START_SECONDS
             while not _answers(port):
                 if process.poll() is not None or time.monotonic() > deadline:
                     log.seek(0)

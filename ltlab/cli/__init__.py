@@ -12,14 +12,13 @@ from typing import Any
 
 import typer
 
-from ltlab.cli import basics, benchmark, data, models, studies, ui
+from ltlab.cli import benchmark, data, evaluate, models, plugins, studies, ui
 from ltlab.cli.flags import Command
+from ltlab.cli.terminal import INTERRUPTED, say_unbroken
 from ltlab.errors import LtlabError, LtlabWarning, refusing_exit
 from ltlab.machine import ONE_THREAD
 from ltlab.secrets import redact
 from ltlab.threads import any_abandoned
-
-INTERRUPTED = 130
 
 
 def _group(description: str) -> typer.Typer:
@@ -40,14 +39,14 @@ def build_app() -> typer.Typer:
         "Start with: ltlab study create first"
     )
     serving = (models.predict, models.recommend, models.similar)
-    for command in (basics.evaluate, benchmark.benchmark, *serving, ui.ui):
+    for command in (evaluate.evaluate, benchmark.benchmark, *serving, ui.ui):
         app.command()(command)
     groups: dict[str, tuple[str, dict[str, Command]]] = {
         "study": ("Search candidates and choose one.", studies.COMMANDS),
         "data": ("Look at a data set.", {"describe": data.describe}),
         "plugins": (
-            "Strategies, learners and item spaces.",
-            {"list": basics.list_plugins, "new": basics.new_plugin},
+            "List the components, or start a plugin of your own.",
+            {"list": plugins.list_plugins, "new": plugins.new_plugin},
         ),
     }
     for name, (description, commands) in groups.items():
@@ -71,7 +70,7 @@ def main() -> None:
             build_app()(prog_name="ltlab")
     except SystemExit as exit:
         if exit.code == INTERRUPTED and any_abandoned():
-            os._exit(INTERRUPTED)
+            os._exit(INTERRUPTED)  # A normal exit would wait for those threads.
         raise
     except LtlabError as error:
         _fail(str(error))
@@ -90,8 +89,6 @@ def _keep_interrupts(unraisable: Any) -> None:
 
 
 def _show_warning(usual: Callable[..., None], message: Warning | str, *where: Any) -> None:
-    from ltlab.cli.terminal import say_unbroken
-
     if isinstance(message, LtlabWarning):
         say_unbroken(f"Warning: {message}", stderr=True)
     else:
@@ -99,7 +96,5 @@ def _show_warning(usual: Callable[..., None], message: Warning | str, *where: An
 
 
 def _fail(message: str) -> None:
-    from ltlab.cli.terminal import printable
-
-    print(f"Error: {printable(redact(message))}", file=sys.stderr)
+    say_unbroken(f"Error: {redact(message)}", stderr=True)
     sys.exit(2)

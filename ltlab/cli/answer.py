@@ -3,14 +3,15 @@
 import shlex
 
 from ltlab.cli.terminal import print_table, say, say_unbroken, store_words
-from ltlab.store import Record
+from ltlab.store import Record, Status
 from ltlab.study.answer import Answer
+from ltlab.study.gains import Gain
 from ltlab.wording import p_value, some
 
 
 def show_answer(record: Record) -> None:
     trials, state = record.trials(), record.state
-    failed = [trial for trial in trials if trial.status == "failed"]
+    failed = [trial for trial in trials if trial.status == Status.FAILED]
     say(
         f"Study {record.name}{f' (round {record.round})' if record.round > 1 else ''}: "
         f"{record.status}, {some(len(trials), 'trial')}"
@@ -26,21 +27,8 @@ def show_answer(record: Record) -> None:
     say(answer.headline, "bold")
     say(answer.model)
     if answer.gains:
-        print_table(
-            ["", ">model", ">baseline", ">change", ">95% interval", ">p", ""],
-            (
-                [
-                    one.name,
-                    one.ours,
-                    one.theirs,
-                    one.change,
-                    one.interval,
-                    p_value(one.test.p),
-                    one.verdict,
-                ]
-                for one in answer.gains
-            ),
-        )
+        headings = ["", ">model", ">baseline", ">change", ">95% interval", ">p", ""]
+        print_table(headings, map(_gain_row, answer.gains))
     say(answer.basis, "dim")
     for text in filter(None, (answer.newcomers, answer.rival, answer.grouping, answer.papers)):
         say(text)
@@ -52,6 +40,11 @@ def show_answer(record: Record) -> None:
             f"The last round chose “{before.chosen.label}”. Of each strategy's best settings, "
             f"these moved: {', '.join(moves) or 'none'}."
         )
+
+
+def _gain_row(gain: Gain) -> list[object]:
+    tested = [gain.change, gain.interval, p_value(gain.test.p), gain.verdict]
+    return [gain.name, gain.ours, gain.theirs, *tested]
 
 
 def show_next_steps(record: Record, details_shown: bool) -> None:

@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -12,17 +12,29 @@ from ltlab.cli.flags import (
     READING,
     RESOURCES,
     SCORING,
+    SEARCHING,
     Assignments,
     Flags,
     Json,
+    NoReport,
     Searches,
     StorePath,
     assignments,
     with_flags,
 )
-from ltlab.cli.studies import SEARCHING
-from ltlab.cli.terminal import note, print_json, print_table, require_yes, say, say_unbroken
+from ltlab.cli.terminal import (
+    INTERRUPTED,
+    note,
+    print_json,
+    print_table,
+    require_yes,
+    say,
+    say_unbroken,
+)
 from ltlab.tasks.glossary import full_name
+
+if TYPE_CHECKING:
+    from ltlab.report.blocks import Estimate
 
 COMPARING: Flags = {
     **{key: SEARCHING[key] for key in ("config", "holdout", "sampler", "batch")},
@@ -51,7 +63,7 @@ def benchmark(
     export: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write the tables (CSV, LaTeX) here.")
     ] = None,
-    no_report: Annotated[bool, typer.Option("--no-report", help="Write no report.")] = False,
+    no_report: NoReport = False,
     delete: Annotated[bool, typer.Option("--delete", help="Delete it, with its studies.")] = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before deleting.")] = False,
     store: StorePath = None,
@@ -84,13 +96,18 @@ def benchmark(
             )
     except KeyboardInterrupt:
         note(["Interrupted. Finished trials are kept: repeat the command to go on."])
-        sys.exit(130)
+        sys.exit(INTERRUPTED)
     if json:
         print_json(result.summary())
     else:
         _show(result)
     if not result.statistics.means:
         sys.exit(1)
+
+
+def _marked(estimate: "Estimate") -> str:
+    """With a star if it is the best, and padded so that the figures line up, marked or not."""
+    return f"{estimate.text}{'*' if estimate.best else ''}".ljust(len(estimate.figures) + 2)
 
 
 def _show(result: "ltlab.Benchmark") -> None:
@@ -102,10 +119,7 @@ def _show(result: "ltlab.Benchmark") -> None:
     for data in statistics.data:
         for place, method in enumerate(statistics.methods):
             scores = [cells.get((data, measure, method)) for measure in statistics.measures]
-            texts = [
-                None if one is None else f"{one.text}{'*' * one.best}".ljust(len(one.figures) + 2)
-                for one in scores
-            ]
+            texts = [None if one is None else _marked(one) for one in scores]
             trials, seconds = tuning(statistics, data, method)
             rows.append(["" if place else data, method, *texts, trials, f"{seconds:,.1f}"])
     say(headline(statistics), "bold")
@@ -114,9 +128,9 @@ def _show(result: "ltlab.Benchmark") -> None:
         ["data", "method", *map(full_name, statistics.measures), ">trials", ">seconds"], rows
     )
     say(legend(statistics, "*"), "dim")
-    for lines in (list(findings(statistics)), list(cautions(statistics))):
-        for line in [""] * bool(lines) + lines:
-            say(line)
+    for lines in (findings(statistics), cautions(statistics)):
+        if paragraph := "\n".join(lines):
+            say(f"\n{paragraph}")
     if result.report and result.tables:
         say()
         say_unbroken(f"Report: {result.report}")

@@ -1,17 +1,68 @@
-"""One candidate's results beside the yardstick's, for people and as JSON."""
+"""`ltlab evaluate`: one candidate's results beside the baseline's."""
 
+import sys
+from contextlib import redirect_stdout
 from dataclasses import asdict
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
-from ltlab.cli.terminal import print_table, say
+import typer
+
+import ltlab
+from ltlab.cli.flags import (
+    DATA_HELP,
+    JOBS,
+    READING,
+    SCORING,
+    Assignments,
+    Json,
+    assignments,
+    with_flags,
+)
+from ltlab.cli.terminal import note, print_json, print_table, say
+from ltlab.outputs import PREDICTIONS, Output
 from ltlab.store.summary import tests_json
 from ltlab.tasks.glossary import WORDS
 from ltlab.tasks.measures import SEGMENTS
-from ltlab.tasks.task import Evaluation
 from ltlab.wording import difference
 
+if TYPE_CHECKING:
+    from ltlab.tasks.task import Evaluation
 
-def evaluation_json(result: Evaluation) -> dict[str, Any]:
+
+@with_flags(SCORING, JOBS, READING)
+def evaluate(
+    data: Annotated[str, typer.Option("--data", metavar="DATA", help=f"{DATA_HELP}.")] = "demo",
+    strategy: Annotated[str, typer.Option(metavar="NAME", help="How to group.")] = "ct",
+    learner: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The learner [linear] or ranker [blend].")
+    ] = None,
+    set: Assignments = None,
+    predictions: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write them as CSV or Parquet.")
+    ] = None,
+    json: Json = False,
+    **flags: Any,
+) -> None:
+    """Cross-validate one candidate, and store nothing."""
+    from ltlab.data import summary_lines
+
+    inputs = [data, *map(flags.get, ("test", "users", "items"))]
+    output = Output(predictions, PREDICTIONS, inputs) if predictions else None
+    settings = assignments(set)
+    with redirect_stdout(sys.stderr):  # Plugins may print.
+        result = ltlab.evaluate(data, strategy, learner, settings, **flags)
+    ratings, params = result.splits.data, result.candidate.params
+    note([*summary_lines(ratings), *result.registry.problems])
+    note(f"{key} has no effect with the other settings." for key in settings if key not in params)
+    if output:
+        output.write_table(result.predictions)
+    if json:
+        return print_json(_as_json(result))
+    _show(result)
+
+
+def _as_json(result: "Evaluation") -> dict[str, Any]:
     assert result.baseline
     return result.metrics | {
         **vars(result.candidate),
@@ -25,7 +76,7 @@ def evaluation_json(result: Evaluation) -> dict[str, Any]:
     }
 
 
-def show_evaluation(result: Evaluation) -> None:
+def _show(result: "Evaluation") -> None:
     assert result.baseline
     measures, metrics, theirs = result.task.measures, result.metrics, result.baseline.metrics
     words, limit = WORDS[result.task.name], _tail_limit(result)
@@ -42,15 +93,12 @@ def show_evaluation(result: Evaluation) -> None:
     )
     say()
     headline = measures.headline
+    scores = {segment: f"{segment}.{headline}" for segment in SEGMENTS}
     print_table(
         ["segment", ">count", f">{headline}", ">baseline"],
         (
-            [
-                name,
-                metrics[f"{name}.count"],
-                *(one.get(f"{name}.{headline}") for one in (metrics, theirs)),
-            ]
-            for name in SEGMENTS
+            [name, metrics[f"{name}.count"], metrics.get(key), theirs.get(key)]
+            for name, key in scores.items()
         ),
     )
     say(f"The baseline {words.baseline}.", "dim")
@@ -64,6 +112,6 @@ def show_evaluation(result: Evaluation) -> None:
     say(f"{len(result.tested):,} rows scored in {result.seconds:.2f} s{fallbacks}.")
 
 
-def _tail_limit(result: Evaluation) -> int:
-    """Each rolling window has its own; this is the latest's."""
+def _tail_limit(result: "Evaluation") -> int:
+    """The most ratings of a tail item. Each rolling window has its own, so take the latest."""
     return result.tested.splits[-1].popularity.tail_limit

@@ -22,6 +22,7 @@ Assignments = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Fix a parameter, such as ct.alpha=110."),
 ]
+NoReport = Annotated[bool, typer.Option("--no-report", help="Write no report.")]
 Searches = Annotated[
     list[str] | None,
     typer.Option(metavar="KEY=VALUES", help="Search a parameter over A,B,C or LOW..HIGH."),
@@ -62,6 +63,23 @@ SCORING: Flags = {
     "split": (str, "NAME", "kfold, time, or last: each user's latest [a holdout is by time]."),
     "seed": (int, "S", "Decides the folds and all else that is random [0]."),
     "tail": (int, "N", "Report items with at most N ratings as the tail."),
+}
+SEARCHING: Flags = {
+    "config": (Path, "FILE", "A TOML study file, which flags override."),
+    "data": (str, "DATA", f"{DATA_HELP} [demo]."),
+    "strategy": (str, "LIST", "Strategies to search [ei,tc,ct,ac]."),
+    "learner": (str, "LIST", "Learners [linear,cf] or rankers [blend,ease,rp3] to search."),
+    "closing": (
+        str,
+        "LIST",
+        "Learners to run once on the best grouping [bmf,hybrid; none with --learner].",
+    ),
+    "trials": (int, "N", "The budget of trials [100, or the whole grid]."),
+    "holdout": (float, "SHARE", "Ratings set aside from the search [0.1]."),
+    "sampler": (str, "NAME", "tpe, random or grid [tpe]."),
+    "batch": (int, "N", "Sampled trials that may run at once [4]."),
+    "objective": (str, "NAME", "item_rmse, item_mae, rmse, mae, ndcg or recall [item_rmse; ndcg]."),
+    "rule": (str, "NAME", "For the practical best: paper or cheapest [paper]; tail in a ranking."),
 }
 JOBS: Flags = {"jobs": (int, "J", "Cores to use [all].")}
 SERVERS: Flags = {
@@ -113,6 +131,7 @@ def with_flags(*groups: Flags) -> Callable[[Command], Command]:
 
 
 def assignments(texts: list[str] | None, flag: str = "--set") -> dict[str, str]:
+    """The values of a repeated `KEY=VALUE` flag, by key."""
     for text in texts or []:
         if "=" not in text:
             raise LtlabError(f"{flag} takes KEY=VALUE, such as ct.alpha=110, not {text!r}.")

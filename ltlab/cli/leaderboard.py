@@ -1,6 +1,6 @@
 """What `study show` adds to the answer: the holdout, the leaderboard and the rules."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 
 from ltlab.cli.terminal import print_table, say
 from ltlab.store import Record, Trial
@@ -35,22 +35,22 @@ def _holdout(record: Record, outcome: Outcome) -> None:
         say(f"\nThe finalists on the holdout: {record.setup.protocol.holdout_in_words}", "bold")
         headline = measures.headline
         columns = {headline: headline, measures.in_tail: measures.in_tail}
-        _standings(holdout, (columns | {name: f"{name}.{headline}" for name in SEGMENTS}).items())
+        _standings(holdout, columns | {name: f"{name}.{headline}" for name in SEGMENTS})
         say(f"The last three are {headline} for known pairs, new items and new users.", "dim")
         if len(holdout.frontier) > 1:
             say("\nThe frontier of accuracy against the tail, on the holdout", "bold")
-            _standings(Standings(holdout.frontier), columns.items())
+            _standings(Standings(holdout.frontier), columns)
     if top_n := outcome.top_n:
         say(f"\nTop-{top_n.n} lists, on the {top_n.on}", "bold")
-        _standings(top_n, [(name, name) for name in measures_of("ranking").summary])
+        _standings(top_n, {name: name for name in measures_of("ranking").summary})
 
 
-def _standings(standings: Standings, columns: Iterable[tuple[str, str]]) -> None:
-    headings, measures = zip(*columns, strict=True)
+def _standings(standings: Standings, columns: Mapping[str, str]) -> None:
+    """A row for each finalist. `columns` has a measure for each heading."""
     print_table(
-        ["", ">trial", *(f">{heading}" for heading in headings)],
+        ["", ">trial", *(f">{heading}" for heading in columns)],
         (
-            [finalist_name(row.roles), row.trial, *map(row.metrics.get, measures)]
+            [finalist_name(row.roles), row.trial, *map(row.metrics.get, columns.values())]
             for row in standings.rows
         ),
     )
@@ -66,15 +66,9 @@ def _leaderboard(record: Record, trials: list[Trial], marks: dict[int, str], top
     rows = [(rank, trial) for rank, trial in enumerate(order, 1) if trial.number in shown]
     splits = record.setup.protocol.search_in_words
     say(f"\nThe search, on {splits}: {len(rows)} of {len(order):,} candidates", "bold")
+    scores = [f">{record.config.objective}", f">{measures.in_tail}"]
     print_table(
-        [
-            ">rank",
-            ">trial",
-            "candidate",
-            f">{record.config.objective}",
-            f">{measures.in_tail}",
-            ">cost",
-        ],
+        [">rank", ">trial", "candidate", *scores, ">cost"],
         (
             (
                 rank,

@@ -1,59 +1,15 @@
-"""`ltlab evaluate` and `ltlab plugins`."""
+"""`ltlab plugins`."""
 
-import sys
-from contextlib import redirect_stdout
+import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import ltlab
-from ltlab.cli import terminal
-from ltlab.cli.flags import (
-    DATA_HELP,
-    JOBS,
-    READING,
-    SCORING,
-    Assignments,
-    Json,
-    assignments,
-    with_flags,
-)
-from ltlab.cli.terminal import note, print_json, print_table, say
-from ltlab.outputs import PREDICTIONS, Output
-
-
-@with_flags(SCORING, JOBS, READING)
-def evaluate(
-    data: Annotated[str, typer.Option("--data", metavar="DATA", help=f"{DATA_HELP}.")] = "demo",
-    strategy: Annotated[str, typer.Option(metavar="NAME", help="How to group.")] = "ct",
-    learner: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The learner [linear] or ranker [blend].")
-    ] = None,
-    set: Assignments = None,
-    predictions: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write them as CSV or Parquet.")
-    ] = None,
-    json: Json = False,
-    **flags: Any,
-) -> None:
-    """Cross-validate one candidate, and store nothing."""
-    from ltlab.cli.evaluation import evaluation_json, show_evaluation
-    from ltlab.data import summary_lines
-
-    inputs = [data, *map(flags.get, ("test", "users", "items"))]
-    output = Output(predictions, PREDICTIONS, inputs) if predictions else None
-    settings = assignments(set)
-    with redirect_stdout(sys.stderr):  # Plugins may print.
-        result = ltlab.evaluate(data, strategy, learner, settings, **flags)
-    ratings, params = result.splits.data, result.candidate.params
-    note([*summary_lines(ratings), *result.registry.problems])
-    note(f"{key} has no effect with the other settings." for key in settings if key not in params)
-    if output:
-        output.write_table(result.predictions)
-    if json:
-        return print_json(evaluation_json(result))
-    show_evaluation(result)
+from ltlab.cli.flags import Json
+from ltlab.cli.terminal import note, print_json, print_table, records, say, say_unbroken
+from ltlab.errors import unknown
 
 
 def list_plugins(
@@ -61,11 +17,9 @@ def list_plugins(
     json: Json = False,
 ) -> None:
     """List the components and their parameters."""
-    from ltlab.errors import unknown
-
     table = ltlab.plugins()
     note(table.attrs["problems"])
-    components = [one for one in terminal.records(table) if name in (None, one["name"])]
+    components = [one for one in records(table) if name in (None, one["name"])]
     if not components:
         raise unknown("component", str(name), table["name"])
     if json:
@@ -99,13 +53,11 @@ def new_plugin(
     json: Json = False,
 ) -> None:
     """Write an installable package with a working component and its tests."""
-    import shlex
-
     from ltlab.api.scaffold import first_command
 
     folder = ltlab.new_plugin(name, output, kind).resolve()
     if json:
         return print_json({"name": name, "kind": kind, "folder": str(folder)})
     say(f"Wrote the {kind} {name!r} and its tests. Install and try it:")
-    terminal.say_unbroken(f"  pip install -e {shlex.quote(str(folder))}")
-    terminal.say_unbroken(f"  {first_command(name, kind)}")
+    say_unbroken(f"  pip install -e {shlex.quote(str(folder))}")
+    say_unbroken(f"  {first_command(name, kind)}")

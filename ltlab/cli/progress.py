@@ -20,7 +20,7 @@ LONGEST_SILENCE = 30
 
 @contextmanager
 def showing_progress() -> Iterator[Callable[["Progress"], None]]:
-    """A bar on a terminal, and lines in a log."""
+    """A callback that shows progress: as a bar on a terminal, and as lines in a log."""
     with (_bar if console(stderr=True).is_terminal else _log)() as show:
         noted = False
 
@@ -36,7 +36,7 @@ def showing_progress() -> Iterator[Callable[["Progress"], None]]:
 
 @contextmanager
 def _bar() -> Iterator[Callable[["Progress"], None]]:
-    """With the time left while it searches. After that it pulses, and its clock runs on."""
+    """A bar with the time left during the search. In later stages it only pulses."""
     bar = bars.Progress(
         bars.TextColumn("{task.description}"),
         bars.BarColumn(bar_width=12),
@@ -75,11 +75,10 @@ def _log() -> Iterator[Callable[["Progress"], None]]:
     def show(progress: "Progress") -> None:
         nonlocal latest, step, spoke
         latest = f"{progress.stage}: {_status(progress)}".rstrip(": ")
-        if step != (
-            step := (progress.stage, progress.detail, 10 * progress.done // progress.total)
-        ):
+        reached = progress.stage, progress.detail, 10 * progress.done // progress.total
+        if reached != step:
             note([latest])
-            spoke = time.monotonic()
+            step, spoke = reached, time.monotonic()
 
     def break_silences() -> None:
         nonlocal spoke

@@ -9,18 +9,18 @@ from typing import Annotated, Any
 import typer
 
 import ltlab
-from ltlab.cli import terminal
+from ltlab.cli.compare import compare
 from ltlab.cli.flags import (
-    DATA_HELP,
     READING,
     RESOURCES,
     SCORING,
+    SEARCHING,
     SERVERS,
     UPLOAD,
     Assignments,
-    Flags,
     Json,
     Name,
+    NoReport,
     Round,
     Searches,
     StorePath,
@@ -28,31 +28,19 @@ from ltlab.cli.flags import (
     assignments,
     with_flags,
 )
-from ltlab.cli.terminal import note, print_json, print_table, say, say_unbroken
+from ltlab.cli.terminal import (
+    INTERRUPTED,
+    note,
+    print_json,
+    print_table,
+    require_yes,
+    say,
+    say_unbroken,
+    store_words,
+)
 from ltlab.errors import LtlabError, StoreFailure
 from ltlab.store import Store
 from ltlab.store.summary import overview
-from ltlab.tasks.measures import MEASURES, measures_of
-from ltlab.wording import interval, p_value
-
-TRIALS: Flags = {"trials": (int, "N", "The budget of trials [100, or the whole grid].")}
-SEARCHING: Flags = {
-    "config": (Path, "FILE", "A TOML study file, which flags override."),
-    "data": (str, "DATA", f"{DATA_HELP} [demo]."),
-    "strategy": (str, "LIST", "Strategies to search [ei,tc,ct,ac]."),
-    "learner": (str, "LIST", "Learners [linear,cf] or rankers [blend,ease,rp3] to search."),
-    "closing": (
-        str,
-        "LIST",
-        "Learners to run once on the best grouping [bmf,hybrid; none with --learner].",
-    ),
-    **TRIALS,
-    "holdout": (float, "SHARE", "Ratings set aside from the search [0.1]."),
-    "sampler": (str, "NAME", "tpe, random or grid [tpe]."),
-    "batch": (int, "N", "Sampled trials that may run at once [4]."),
-    "objective": (str, "NAME", "item_rmse, item_mae, rmse, mae, ndcg or recall [item_rmse; ndcg]."),
-    "rule": (str, "NAME", "For the practical best: paper or cheapest [paper]; tail in a ranking."),
-}
 
 
 @with_flags(SEARCHING, SCORING, RESOURCES, READING)
@@ -60,7 +48,7 @@ def create(
     name: Name,
     set: Assignments = None,
     search: Searches = None,
-    no_report: Annotated[bool, typer.Option("--no-report", help="Write no report.")] = False,
+    no_report: NoReport = False,
     store: StorePath = None,
     json: Json = False,
     **flags: Any,
@@ -142,63 +130,6 @@ def report(
     say_unbroken(str(page))
 
 
-def compare(
-    names: Annotated[
-        list[str],
-        typer.Argument(
-            metavar="NAME [TRIAL... | NAME...]", help="A study and its trials, or studies."
-        ),
-    ],
-    store: StorePath = None,
-    json: Json = False,
-) -> None:
-    """Set trials side by side with their paired test, or studies without one."""
-    name, *rest = names
-    if not all(word.isdecimal() and not Store(store).has(word) for word in rest):
-        table = ltlab.compare_studies(*names, store=store)
-        if json:
-            return print_json({"studies": terminal.records(table)})
-        shown = ["study", "choice", "label", "split"]
-        for measures in MEASURES.values():
-            shown += [name for name in (measures.headline, measures.in_tail) if name in table]
-        terminal.print_frame(table[shown])
-        for row in table.drop_duplicates("study").itertuples():
-            say(f"{row.study}: {row.ratings:,} ratings of {row.data}; tail ≤ {row.tail_limit}.")
-        return say("Studies may differ in data and folds, so no test is made.", "dim")
-
-    study = ltlab.open_study(name, store)
-    rows = terminal.records(study.compare(*map(int, rest)))
-    if json:
-        return print_json({"trials": rows})
-    config = study.record.config
-    measure = measures_of(config.task).mean_tested(str(config.objective))
-    tests = [
-        [f"{row['difference']:+.4f}", interval(row["low"], row["high"]), p_value(row["p_holm"])]
-        for row in rows[1:]
-    ]
-    print_table(
-        [
-            ">trial",
-            "candidate",
-            ">trials",
-            f">{measure}",
-            ">minus first",
-            ">95% interval",
-            ">p (Holm)",
-        ],
-        (
-            [str(row["trial"]), row["label"], row["trials"], row[measure], *test]
-            for row, test in zip(rows, [[], *tests], strict=True)
-        ),
-    )
-    say("`trials` counts those of the strategy, or of a learner that stands apart.", "dim")
-    if len({row["trials"] for row in rows}) > 1:
-        say("More trials are an advantage. `ltlab benchmark` gives each method as many.", "dim")
-    for row in rows:
-        if row["pairs"] < rows[0]["pairs"]:
-            say(f"Trial {row['trial']} is tested on the clustered tail's {row['pairs']:,} items.")
-
-
 @with_flags(UPLOAD)
 def export(
     name: Name,
@@ -230,7 +161,7 @@ def delete(
 ) -> None:
     """Delete a study with its runs and artifacts."""
     study = ltlab.open_study(name, store)
-    terminal.require_yes(yes, f"Delete study {name!r}, with its trials and its model?")
+    require_yes(yes, f"Delete study {name!r}, with its trials and its model?")
     study.delete(**flags)
     if json:
         return print_json({"deleted": name})
@@ -238,6 +169,7 @@ def delete(
 
 
 def _run(work: Callable[..., "ltlab.Study"], name: str, store: Path | None, json: bool) -> None:
+    """Run a search with a progress display, and print its answer."""
     from ltlab.cli.progress import showing_progress
 
     try:
@@ -245,7 +177,7 @@ def _run(work: Callable[..., "ltlab.Study"], name: str, store: Path | None, json
             study = work(progress=progress)
     except KeyboardInterrupt:
         note([f"Interrupted. {_what_is_kept(name, Store(store))}"])
-        sys.exit(130)
+        sys.exit(INTERRUPTED)
     except (OSError, StoreFailure) as error:
         raise LtlabError(f"{str(error).rstrip('.')}. {_what_is_kept(name, Store(store))}") from None
     _print(study, json)
@@ -256,12 +188,12 @@ def _run(work: Callable[..., "ltlab.Study"], name: str, store: Path | None, json
 def _what_is_kept(name: str, store: Store) -> str:
     if not store.has(name):
         return "Nothing was stored yet."
-    words = shlex.join([name, *terminal.store_words(store)])
+    words = shlex.join([name, *store_words(store)])
     return f"Finished trials are kept: ltlab study resume {words}"
 
 
 def _print(study: "ltlab.Study", json: bool, top: int | None = None) -> None:
-    """The answer and, with a number of leading trials to list, the rest."""
+    """Print the answer. With `top`, also the details and that many leading trials."""
     from ltlab.cli.answer import show_answer, show_next_steps
     from ltlab.cli.leaderboard import show_details
 

@@ -17,10 +17,13 @@ if TYPE_CHECKING:
     import pandas as pd
     from rich.console import Console
 
+INTERRUPTED = 130
+"""The exit code after Ctrl-C."""
+
 
 @cache
 def console(*, stderr: bool) -> "Console":
-    """One for each stream, so that notes print above the progress bar."""
+    """The one console of a stream. It is shared so that notes print above the progress bar."""
     from rich.console import Console
 
     return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
@@ -31,16 +34,17 @@ def say(text: str = "", style: str | None = None, stderr: bool = False) -> None:
 
 
 def say_unbroken(text: str, stderr: bool = False) -> None:
-    """For paths, links and commands, which must survive copying."""
+    """Print without wrapping, for paths, links and commands that the user will copy."""
     print(printable(text), file=sys.stderr if stderr else sys.stdout, flush=True)
 
 
 def store_words(store: Home) -> list[str]:
-    """How another command finds this store."""
+    """The `--store` flag that another command needs to find this store, if it needs one."""
     return ["--store", str(store.root)] if store.root != Home.usual_root() else []
 
 
 def note(lines: Iterable[str]) -> None:
+    """Print on standard error, which keeps standard output for results."""
     for line in lines:
         say(line, "dim", stderr=True)
 
@@ -58,13 +62,14 @@ def print_json(document: Any) -> None:
 
 
 def records(table: "pd.DataFrame") -> list[dict[str, Any]]:
+    """The table's rows as JSON values, with None for NaN."""
     return json.loads(table.to_json(orient="records", double_precision=15))
 
 
 def print_table(
     headings: Sequence[str], rows: Iterable[Sequence[Any]], styles: Sequence[str | None] = ()
 ) -> None:
-    """A heading that starts with ">" is for numbers: right-aligned, and never wrapped."""
+    """Print a table. A heading that starts with ">" is for numbers: right-aligned, unwrapped."""
     from rich import box
     from rich.table import Table
 
@@ -85,7 +90,7 @@ def print_frame(table: "pd.DataFrame") -> None:
 
 
 def print_csv(table: "pd.DataFrame") -> None:
-    """Ids stay exact in a pipe or a file. On a terminal their control codes are spelt out."""
+    """Print CSV. Ids stay exact in a pipe, and a terminal gets their control codes spelt out."""
     if sys.stdout.isatty():
         print(printable(table.to_csv(index=False, lineterminator="\n")), end="")
     else:

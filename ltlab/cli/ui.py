@@ -16,7 +16,9 @@ def ui(
     name: Annotated[
         str | None, typer.Argument(metavar="[NAME]", help="The study [the latest].")
     ] = None,
-    port: Annotated[int | None, typer.Option(metavar="P", help="[5000, or any free one]")] = None,
+    port: Annotated[
+        int | None, typer.Option(metavar="P", help="The port [5000, or any free one].")
+    ] = None,
     store: StorePath = None,
 ) -> None:
     """Open a study's runs in MLflow."""

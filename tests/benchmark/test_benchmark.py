@@ -113,6 +113,13 @@ def test_the_report_marks_the_best_and_keeps_names_as_text(benchmark):
     assert table.columns[1].startswith("'=") and table.iloc[0, 1] == pytest.approx(best["mean"])
 
 
+def test_copies_in_the_home_folder_are_where_the_result_says(benchmark, run, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    copied = run(output="~/page.html", export="~/paper")
+    assert copied.report.read_bytes() == benchmark.report.read_bytes()
+    assert (copied.tables / "results.tex").exists()
+
+
 def test_a_repeat_runs_only_what_is_missing(benchmark, run, store):
     def begun(result):
         return {name: ltlab.open_study(name, store).trial(0).started for name in result["study"]}
