@@ -26,7 +26,7 @@ class Predictions:
 
 @dataclass(frozen=True)
 class FoldSummary(Stateful):
-    """What a saved model keeps of its fold: counts and biases, but no rating."""
+    """What a saved model keeps of its `Fold`, by the same names: counts and biases, no rating."""
 
     scale: tuple[float, float]
     features: Features

@@ -16,9 +16,9 @@ from ltlab.data import Ratings, before, between, fingerprint
 from ltlab.errors import LtlabError
 from ltlab.hashing import derive_seed, digest, stratified_folds
 from ltlab.settings.scoring import Protocol
-from ltlab.splits.choosing import is_interleaved
 from ltlab.splits.last import latest_of_each_user
 from ltlab.splits.popularity import Popularity
+from ltlab.splits.protocols import is_interleaved
 from ltlab.splits.split import Split, final_seed, open_to_newcomers
 
 

@@ -11,7 +11,7 @@ import pytest
 from ltlab.data import DataOptions, describe, fingerprint, load, summary_lines
 from ltlab.errors import LtlabError
 from ltlab.settings.scoring import Scoring
-from ltlab.splits.choosing import choose_protocol
+from ltlab.splits.protocols import choose_protocol
 
 PLAIN = pd.DataFrame(
     {

@@ -12,10 +12,10 @@ import pytest
 from numpy.testing import assert_allclose
 
 import ltlab
-from ltlab.data.demo import synthetic_log
 from ltlab.model import card
 from ltlab.plugin import Grouping, Strategy
 from ltlab_learners.linear import Linear
+from synthetic_logs import synthetic_log
 
 PAIRS = pd.DataFrame({"user": ["u1", "u2", "new"], "item": ["i5", "new", "i9"]})
 PLUGIN = """

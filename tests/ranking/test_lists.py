@@ -156,7 +156,7 @@ def test_a_folds_past_keeps_a_pair_that_was_repeated_later(registry):
 
 @pytest.mark.parametrize("strategy", ["tc", "ct", "ac", "bands", "mf", "lda", "thirds"])
 def test_every_strategy_lends_in_a_log(strategy):
-    from ltlab.data.demo import synthetic_log
+    from synthetic_logs import synthetic_log
 
     data, flags = synthetic_log(3_000, 150, 120), {"folds": 2, "components": [CoCounts, Thirds]}
     lent, none = (

@@ -8,9 +8,9 @@ import pytest
 from scipy.stats import ttest_rel
 
 import ltlab
-from ltlab.data.demo import synthetic_log
 from ltlab.plugin import LtlabError, Range, Ranker, param
 from ltlab.tasks.ranking.rules import RankingJudge
+from synthetic_logs import synthetic_log
 
 SETTINGS = {"trials": 30, "folds": 2, "search_users": 60, "report": False}
 
