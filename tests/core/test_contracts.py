@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from ltlab.data import Ratings
 from ltlab.plugin import ItemSpace, Learner, Ranker, Registry, Strategy
 from ltlab.testing import LearnerContract, RankerContract, SpaceContract, StrategyContract
 
@@ -26,10 +27,12 @@ def test_every_built_in_plugin_loads(registry):
 
 
 def test_the_contract_catches_a_leak_in_the_splits(monkeypatch):
+    take = Ratings.take
+
     def leaking(data, rows):
         """Training rows are the larger part, and get the test rows too."""
-        return data.take(np.flatnonzero(rows | (rows.mean() > 0.5)))
+        return take(data, np.arange(len(data)) if len(rows) > len(data) / 2 else rows)
 
-    monkeypatch.setattr("ltlab.splits.splits.take", leaking)
+    monkeypatch.setattr(Ratings, "take", leaking)
     with pytest.raises(AssertionError, match="depend on held-out ratings"):
         globals()["Test_linear"]().test_held_out_ratings_change_no_answer()
