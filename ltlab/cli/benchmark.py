@@ -64,7 +64,7 @@ def benchmark(
         Path | None, typer.Option(metavar="DIR", help="Write the tables (CSV, LaTeX) here.")
     ] = None,
     no_report: NoReport = False,
-    delete: Annotated[bool, typer.Option("--delete", help="Delete it, with its studies.")] = False,
+    delete: Annotated[bool, typer.Option("--delete", help="Delete it and its studies.")] = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before deleting.")] = False,
     store: StorePath = None,
     json: Json = False,

@@ -33,13 +33,13 @@ if TYPE_CHECKING:
 @with_flags(SCORING, JOBS, READING)
 def evaluate(
     data: Annotated[str, typer.Option("--data", metavar="DATA", help=f"{DATA_HELP}.")] = "demo",
-    strategy: Annotated[str, typer.Option(metavar="NAME", help="How to group.")] = "ct",
+    strategy: Annotated[str, typer.Option(metavar="NAME", help="How to group the items.")] = "ct",
     learner: Annotated[
         str | None, typer.Option(metavar="NAME", help="The learner [linear] or ranker [blend].")
     ] = None,
     set: Assignments = None,
     predictions: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write them as CSV or Parquet.")
+        Path | None, typer.Option(metavar="FILE", help="Write the predictions as CSV or Parquet.")
     ] = None,
     json: Json = False,
     **flags: Any,

@@ -40,28 +40,36 @@ READING: Flags = {
     "test": (str, "FILE", "Ratings to test on; in a study they replace the holdout."),
     "users": (str, "FILE", "A table of user attributes."),
     "items": (str, "FILE", "A table of item attributes."),
-    "attributes": (str, "LIST", "Their columns to use [all but those computed from the ratings]."),
+    "attributes": (str, "LIST", "Attribute columns to use [all that are not made from ratings]."),
     "not_rated": (str, "LIST", 'Codes that mean "not rated", such as -1.'),
-    "ids": (str, "exact", "Accept ids that differ only as 7 and 7.0 do."),
+    "ids": (str, "exact", "Take look-alike ids, such as 7 and 7.0, as different ids."),
     "anonymous": (str, "LIST", "User ids that guests share, such as 0; or none."),
-    "zeros": (str, "keep|drop", "Ratings of 0 [dropped in Book-Crossing only]."),
+    "zeros": (str, "keep|drop", "Keep or drop ratings of 0 [dropped in Book-Crossing only]."),
     "repeats": (str, "RULE", "For a pair rated twice: last, first, mean or error [last]."),
     "min_item_ratings": (int, "N", "Leave out items with fewer ratings."),
     "min_user_ratings": (int, "N", "Leave out users with fewer ratings."),
     "scale": (str, "LOW,HIGH", "The rating scale [that of the training ratings]."),
-    "encoding": (str, "NAME", "For text that is not Unicode or Western European."),
+    "encoding": (str, "NAME", "The text encoding, if it is not Unicode or Western European."),
     "dates": (str, "ORDER", "day-first or month-first, for a date such as 01/02/2024."),
     "sheet": (str, "NAME", "The sheet of a workbook."),
 }
 SCORING: Flags = {
-    "task": (str, "rating|ranking", "Predict ratings, or make lists [ranking without ratings]."),
+    "task": (str, "rating|ranking", "Predict ratings, or make lists [ranking, for a log]."),
     "top_n": (int, "N", "The length of a list [10]. A rating study then scores lists too."),
     "liked": (float, "R", "The lowest test rating that a list should find [the median]."),
     "seen": (str, "drop|keep", "Whether lists and tests leave out what a user has [drop]."),
-    "search_users": (int, "N", "Lists to score in each fold or window [a study samples]."),
+    "search_users": (
+        int,
+        "N",
+        "How many users' lists to score in each fold or window [a sample in a study].",
+    ),
     "folds": (int, "K", "Number of random folds [10; 5 in a ranking], or of time windows [3]."),
-    "split": (str, "NAME", "kfold, time, or last: each user's latest [a holdout is by time]."),
-    "seed": (int, "S", "Decides the folds and all else that is random [0]."),
+    "split": (
+        str,
+        "NAME",
+        "Test on random rows (kfold), the latest (time) or each user's latest (last).",
+    ),
+    "seed": (int, "S", "The seed of the folds and of everything else that is random [0]."),
     "tail": (int, "N", "Report items with at most N ratings as the tail."),
 }
 SEARCHING: Flags = {
@@ -75,11 +83,15 @@ SEARCHING: Flags = {
         "Learners to run once on the best grouping [bmf,hybrid; none with --learner].",
     ),
     "trials": (int, "N", "The budget of trials [100, or the whole grid]."),
-    "holdout": (float, "SHARE", "Ratings set aside from the search [0.1]."),
+    "holdout": (float, "SHARE", "The share of rows kept from the search, to test it [0.1]."),
     "sampler": (str, "NAME", "tpe, random or grid [tpe]."),
     "batch": (int, "N", "Sampled trials that may run at once [4]."),
     "objective": (str, "NAME", "item_rmse, item_mae, rmse, mae, ndcg or recall [item_rmse; ndcg]."),
-    "rule": (str, "NAME", "For the practical best: paper or cheapest [paper]; tail in a ranking."),
+    "rule": (
+        str,
+        "NAME",
+        "How the practical best is chosen: paper, cheapest or tail [paper; tail].",
+    ),
 }
 JOBS: Flags = {"jobs": (int, "J", "Cores to use [all].")}
 SERVERS: Flags = {
@@ -87,11 +99,11 @@ SERVERS: Flags = {
     "optuna_storage": (str, "URL", "A database for Optuna [LTLAB_OPTUNA_STORAGE, or the store]."),
 }
 UPLOAD: Flags = {
-    "upload_model": (bool, "", "Give a tracking server the model, and all else about users."),
+    "upload_model": (bool, "", "Also send the model, and results by user, to a tracking server."),
 }
 RESOURCES: Flags = {
     **JOBS,
-    "timeout": (float, "SECONDS", "Stop searching after this long, and choose."),
+    "timeout": (float, "SECONDS", "Stop searching after this long, and choose among the trials."),
     "cache_mb": (int, "MB", "Each worker's cache [512]."),
     "scheduler": (str, "ADDRESS", "Run on this Dask cluster."),
     **SERVERS,

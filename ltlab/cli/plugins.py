@@ -13,7 +13,9 @@ from ltlab.errors import unknown
 
 
 def list_plugins(
-    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="Show one in full.")] = None,
+    name: Annotated[
+        str | None, typer.Argument(metavar="[NAME]", help="A component to show in full.")
+    ] = None,
     json: Json = False,
 ) -> None:
     """List the components and their parameters."""
@@ -49,7 +51,9 @@ def list_plugins(
 def new_plugin(
     name: Annotated[str, typer.Argument(metavar="NAME", help="The new component's name.")],
     kind: Annotated[str, typer.Option(help="strategy, space, learner or ranker.")] = "strategy",
-    output: Annotated[Path | None, typer.Option(metavar="DIR", help="Its folder [NAME].")] = None,
+    output: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The package's folder [NAME].")
+    ] = None,
     json: Json = False,
 ) -> None:
     """Write an installable package with a working component and its tests."""

@@ -231,7 +231,7 @@ class Answer:
         # Lists are scored for returning users alone.
         if counts := next((row.metrics for row in holdout.rows if "users" in row.metrics), None):
             pairs = counts["known.count"] + counts["new_item.count"]
-            rows = f"{pairs:,.0f} {self.words.rows} of {counts['users']:,.0f} returning users"
+            rows = f"{pairs:,.0f} {self.words.rows} (of {counts['users']:,.0f} returning users)"
         return f"{rows} that the search never saw: {protocol.holdout_in_words}."
 
 

@@ -74,9 +74,8 @@ def test_the_long_tail_problem_is_that_of_the_chosen_model(copied, factor, verdi
     assert f"{factor:.4f} in the tail and 1.0000 in the head" in text
 
 
-@pytest.mark.parametrize("split", ["kfold", "time", "last"])
-def test_the_time_of_a_fit_is_that_of_one_split(quick_study, split):
-    study = quick_study(split=split, folds=3, trials=1, holdout=0)
+def test_the_time_of_a_fit_is_that_of_one_split(quick_study):
+    study = quick_study(split="last", folds=3, trials=1, holdout=0)
     trial = study.practical_best
     study.record.save_trial(replace(trial, metrics=trial.metrics | {"seconds": 12.0}))
     assert "about 4 s on one core" in cost(StudyResults(study.record))

@@ -42,8 +42,8 @@ def adaptive_clustering(study: StudyResults) -> Iterator[Block]:
     listed = {trial.number: trial for trial in [*methods, *planned[:MOST_ROWS]]}
     yield Table.of(
         "methods",
-        "Errors, and popular and unpopular items, for each strategy's best and the planned trials "
-        f"of learner {adaptive.learner}.",
+        "The errors, and the numbers of popular and unpopular items, for each strategy's best "
+        f"trial and for the starting trials of {adaptive.learner}.",
         (
             study.row(listed[number], "rmse", "mae", "tail.rmse")
             | _popularity(study, listed[number])
@@ -108,7 +108,7 @@ def _growth(study: StudyResults, adaptive: Trial) -> Iterator[Block]:
     yield from popularity_curves(study, "growth-curves", caption, curves)
     yield Table.of(
         "growth",
-        caption,
+        "The scores, and the popular and unpopular items, at each of those values of α.",
         (
             {"alpha": alpha, "items_alone": round(by_alpha[alpha].metrics["head_items"])}
             | study.row(by_alpha[alpha], "tail.rmse", "cost")

@@ -58,7 +58,9 @@ def frontier(study: StudyResults) -> Iterator[Block]:
         "frontier": [one.metrics for one in search_frontier(study.ranked)],
     }
     yield chart(
-        "frontier", "In the search.", tried | {"chosen model": chosen, "baseline": baseline}
+        "frontier",
+        "Every trial, in the search.",
+        tried | {"chosen model": chosen, "baseline": baseline},
     )
     if holdout := study.outcome.holdout:
 

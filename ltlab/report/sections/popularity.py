@@ -29,7 +29,7 @@ def long_tail(study: StudyResults) -> Iterator[Block]:
         if (alpha := trial.strategy_setting("alpha")) and trial.metrics["head_items"]:
             cut = (f"cut, α = {alpha}", trial.metrics["head_items"])
             caption += " Items to the left of the cut stand alone."
-    caption += " Counts are of the splits that test the item, so a sole rating counts as 0."
+    caption += " A tested row is not trained on, so an item with a single row is at 0."
     yield from popularity_curves(study, "popularity", caption, curves, cut)
 
 
@@ -116,4 +116,8 @@ def by_popularity(study: StudyResults) -> Iterator[Block]:
         shown=False,
     )
     shown = study.measures.headline, f"head.{measure}", study.measures.in_tail, "cost"
-    yield Table.of("leaders", "Those trials' scores.", (study.row(one, *shown) for one in trials))
+    yield Table.of(
+        "leaders",
+        "The scores of those trials in the search.",
+        (study.row(one, *shown) for one in trials),
+    )

@@ -51,7 +51,7 @@ def repeat(study: StudyResults) -> Iterator[Block]:
     yield "3. Run this in that folder:"
     yield Listing("\n".join(shlex.join(["ltlab", "study", *words]) for words in commands))
     if study.record.state.timed_out:
-        yield "This study stopped at its timeout, so a repeat starts alike and then goes further."
+        yield "This study stopped at its timeout. A repeat runs the same trials, and then the rest."
     versions = {"data fingerprint": setup.data.fingerprint, **setup.versions}
     yield Table.of(
         "versions",

@@ -42,7 +42,7 @@ def holdout(study: StudyResults) -> Iterator[Block]:
         yield (
             f"The holdout is {study.record.setup.protocol.holdout_in_words}: {held.ratings:,} "
             f"{rows} that the search never saw. {study.words.scored}Each finalist was trained "
-            "on all the others. An ungrouped twin is the same model with every item alone."
+            "on all the other rows. An ungrouped twin is the same model with every item alone."
             + (GROUPED_CHOICE if study.outcome.grouped else "")
         )
         yield _finalists("holdout", "The finalists' scores.", study, held, measures.summary)
@@ -108,9 +108,9 @@ def all_trials(study: StudyResults) -> Iterator[Block]:
     mean = measures.mean_tested(study.objective)
     caption = (
         f"All {len(trials):,} candidates, on {study.record.setup.protocol.search_in_words}. The "
-        f"difference is in {measure_name(mean)}, from the best score, by a t-test that pairs the "
-        f"{measures.unit}; low and high are its 95% interval, and p holm allows for the number of "
-        "tests."
+        f"difference is a candidate's {measure_name(mean)} minus the best trial's, with its 95% "
+        f"interval (low, high) and p from a t-test that pairs the {measures.unit}. “p holm” is "
+        "corrected for the number of tests."
     )
     if len({test.pairs for test in tests}) > 1:
         caption += " A clustered tail and its ungrouped twin are compared on that tail alone."
