@@ -71,11 +71,9 @@ class Splits:
         """The rows outside the holdout."""
         if self.protocol.holdout == "time":
             return before(self.data, self.protocol.holdout_from)
-        return (
-            self.data.take(np.flatnonzero(~self._is_held_out))
-            if self.protocol.holdout
-            else self.data
-        )
+        if self.protocol.holdout:
+            return self.data.take(np.flatnonzero(~self._is_held_out))
+        return self.data
 
     @cached_property
     def popularity(self) -> Popularity:
@@ -143,6 +141,8 @@ class Splits:
 
     def _window(self, number: int, start: float, end: float) -> Split:
         def popularity() -> Popularity:
+            if self.protocol.counts_all_rows:  # As a study stored in format 1 does.
+                return self.popularity
             return Popularity.of(split.catalogues[1], split.item_counts, self.protocol.tail)
 
         split = self._split(
