@@ -27,7 +27,7 @@ def plan_of(small, registry, file=None, **settings):
     return planner.plan(evaluator.splits.profile)
 
 
-def test_yardsticks_come_first_and_no_candidate_comes_twice(finished_study):
+def test_the_baseline_comes_early_and_no_candidate_comes_twice(finished_study):
     trials = finished_study.record.trials()
     assert [trial.label for trial in trials[:2]] == ["ei + linear", "baseline"]
     assert any(trial.params.get("ct.clusters") == 1 for trial in trials[:6])
