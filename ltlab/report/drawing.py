@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis, XAxis
 from matplotlib.figure import Figure
 from matplotlib.scale import FuncScale
-from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
+from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, NullLocator
 
 from ltlab.arrays import Floats
 from ltlab.report.blocks import Chart
@@ -161,6 +161,12 @@ def bars(axes: Axes, centres: Any, series: Mapping[str, Any], room: float) -> No
         style: dict[str, Any] = {"color": COLOURS[place], "hatch": HATCHES[place]}
         axes.bar(shifted, heights, width, label=label, linewidth=0, edgecolor="white", **style)
     axes.grid(visible=False, axis="x")
+
+
+def counted_bars(axes: Axes, centres: Any, series: Mapping[str, Any], room: float) -> None:
+    """As `bars`, for heights that are whole numbers."""
+    bars(axes, centres, series, room)
+    axes.yaxis.set_major_locator(MaxNLocator(6, integer=True))
 
 
 class RankBins:

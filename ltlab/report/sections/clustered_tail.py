@@ -3,36 +3,30 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from math import ceil
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import FixedLocator, MaxNLocator
 
 from ltlab.plugin import Role
 from ltlab.report.blocks import Block, Chart, Table
 from ltlab.report.drawing import (
-    CLOSEST_TICKS,
     COLOURS,
-    MOST_TICKS,
     RankBins,
-    bars,
     count_scale,
+    counted_bars,
     series_style,
 )
 from ltlab.report.results import StudyResults
 from ltlab.report.sections.clustered_tail_tests import (
     MEASURES,
-    BestClustering,
     Row,
     Setting,
     against_each_item,
     best_clusterings,
     correlations,
-    cut_name,
     settings_of,
-    trial_columns,
 )
+from ltlab.report.sections.cut_and_clusters import best_histogram, cut_and_clusters
 from ltlab.store import Trial
 from ltlab.store.outcome import LEVEL
 
@@ -60,8 +54,8 @@ def clustered_tail(study: StudyResults) -> Iterator[Block]:
     tails = against_each_item(study, settings, Role.CLUSTERED_TAIL)
     yield from _verdicts("table-3", "CT against EI on the tail (the paper's Table 3)", "ct", tails)
     yield from _improvements([row for row in tails if row["measure"] == "rmse"])
-    yield from _cut_and_clusters(settings)
-    yield from _best_histogram(best_clusterings(study, settings))
+    yield from cut_and_clusters(settings)
+    yield from best_histogram(best_clusterings(study, settings))
 
 
 def _rating_histogram(study: StudyResults) -> Iterator[Block]:
@@ -169,103 +163,10 @@ def _improvements(rows: list[Row]) -> Iterator[Block]:
     counts = {label: np.histogram(values, edges)[0] for label, values in rates.items()}
 
     def draw(axes: Axes) -> None:
-        _counted_bars(axes, edges[:-1] + width / 2, counts, width)
+        counted_bars(axes, edges[:-1] + width / 2, counts, width)
         axes.set(xlabel="Improvement over EI (%)", ylabel="CT trials")
 
     caption = "CT's improvement rate, 100 × (EI − CT) / EI, in the mean per-item RMSE."
     yield Chart("improvement-histogram", caption, draw)
     limits = {"from": edges[:-1], "below": edges[1:]}
     yield Table.of_columns("improvement-histogram", caption, limits | counts)
-
-
-def _cut_and_clusters(settings: list[Setting]) -> Iterator[Block]:
-    trials = max((setting.clustered for setting in settings), key=len)
-    lines: dict[str, dict[int, float]] = {}
-    for trial in sorted(filter(_cell, reversed(trials)), key=_cell):
-        lines.setdefault(cut_name(trial), {})[_cell(trial)[-1]] = trial.metrics["item_rmse"]
-
-    def draw(axes: Axes) -> None:
-        fullest = sorted(lines, key=lambda name: -len(lines[name]))[: len(COLOURS)]
-        for place, name in enumerate(name for name in lines if name in fullest):
-            label = name if name == "total" else f"α = {name}"
-            axes.plot(
-                list(lines[name]), list(lines[name].values()), label=label, **series_style(place)
-            )
-        tried = sorted({clusters for line in lines.values() for clusters in line})
-        few = len(tried) <= MOST_TICKS and min(np.diff(tried)) > CLOSEST_TICKS * np.ptp(tried)
-        axes.xaxis.set_major_locator(FixedLocator(tried) if few else MaxNLocator(8, integer=True))
-        axes.set(xlabel="Clusters", ylabel="Mean per-item RMSE")
-
-    if any(len(line) > 1 for line in lines.values()):
-        caption = (
-            f"Error by cut and cluster count, for the learner and variables of trial "
-            f"{trials[0].number} ({trials[0].label})."
-        )
-        yield Chart("cut-and-clusters", caption, draw)
-    yield Table.of(
-        "cut-and-clusters",
-        "Error by cut and cluster count, for every learner and variable set.",
-        (
-            trial_columns(trial) | {key: trial.metrics[key] for key in ("item_rmse", "item_mae")}
-            for setting in settings
-            for trial in setting.clustered
-        ),
-        shown=False,
-    )
-
-
-def _best_histogram(choices: list[BestClustering]) -> Iterator[Block]:
-    kinds = {
-        "best": "best",
-        "practical": "practical best",
-        "practical_holm": "practical best (Holm)",
-    }
-    chosen = {kind: [getattr(choice, kind) for choice in choices] for kind in kinds}
-    winners = sorted((trial for trials in chosen.values() for trial in trials), key=_cell)
-    if not (names := list(dict.fromkeys(map(_cell_name, winners)))):
-        return
-    tallies = {kind: Counter(map(_cell_name, trials)) for kind, trials in chosen.items()}
-    counts = {kind: [tally[name] for name in names] for kind, tally in tallies.items()}
-
-    def draw(axes: Axes) -> None:
-        _counted_bars(axes, np.arange(len(names)), {kinds[kind]: counts[kind] for kind in kinds}, 1)
-        axes.set_xticks(range(len(names)), names, rotation=90)
-        axes.set(xlabel="Cut and cluster count", ylabel="Times chosen")
-
-    caption = (
-        f"The best and the practical best clustering in {len(choices)} choices: one for each "
-        "learner, variable set and measure."
-    )
-    yield Chart("best-histogram", caption, draw, {"bottom": 0.45})
-    yield Table.of_columns("best-histogram", caption, {"cut_and_clusters": names, **counts})
-    yield Table.of(
-        "best-choices",
-        "Each choice. Where the best has no head, the test is of the best CT minus it.",
-        (
-            {key: trial_columns(one.best)[key] for key in ("learner", "variable_set")}
-            | {"measure": one.measure}
-            | {kind: _cell_name(getattr(one, kind)) for kind in kinds}
-            | (vars(one.test) if one.test else {})
-            for one in choices
-        ),
-        shown=False,
-    )
-
-
-def _cell(trial: Trial) -> tuple[Any, ...]:
-    """The cut and the cluster count in the paper's order, if the strategy has them."""
-    is_total = trial.strategy_role == Role.TOTAL_CLUSTERING
-    cell = (
-        np.inf if is_total else trial.strategy_setting("alpha"),
-        trial.strategy_setting("clusters"),
-    )
-    return () if None in cell else cell
-
-
-def _cell_name(trial: Trial) -> str:
-    return f"{cut_name(trial)}-{_cell(trial)[-1]}" if _cell(trial) else trial.strategy
-
-
-def _counted_bars(axes: Axes, centres: Any, series: Mapping[str, Any], room: float) -> None:
-    bars(axes, centres, series, room)
-    axes.yaxis.set_major_locator(MaxNLocator(6, integer=True))
