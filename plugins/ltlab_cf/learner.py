@@ -26,7 +26,8 @@ from ltlab.plugin import (
     Stateful,
     param,
 )
-from ltlab_cf.neighbourhood import Neighbourhood, neighbours_of, weighted_means
+from ltlab_cf.neighbours import neighbours_of, weighted_means
+from ltlab_cf.similarities import Neighbourhood, Table
 
 COUNTS = Range(5, 200, log=True)
 
@@ -137,7 +138,9 @@ class ItemFilter(Learner):
             counts=counts,
             shrinkage=self.shrinkage,
         )
-        return FilterModel(neighbourhood, biases, self.damping)
+        key = self.similarity, self.centred, self.shrinkage
+        table = fold.cached(key, lambda: Table.of(neighbourhood))
+        return FilterModel(neighbourhood, biases, self.damping, table)
 
     def restore(self, state: State, registry: Components) -> Model:
         return FilterModel.from_state(state)
@@ -154,19 +157,24 @@ class ItemFilter(Learner):
 
 @dataclass(frozen=True)
 class FilterModel(Stateful):
-    """Keeps only the ratings: similarities are computed one target item at a time."""
+    """Saved as the ratings alone: any similarity can be computed from them when it is needed."""
 
     holds = "ratings"
 
     neighbourhood: Neighbourhood
     biases: BiasModel | None
     damping: float
+    table: Table | None = None
+
+    def state(self) -> State:
+        return super().state() | {"table": None}
 
     def predict(self, pairs: Pairs) -> Floats:
         order: Ints = np.argsort(pairs.items, kind="stable")
         means = np.empty(len(pairs))
+        table = self.table or Table.empty(self.neighbourhood)
         means[order] = weighted_means(
-            self.neighbourhood, pairs.users[order], pairs.items[order], self.damping
+            self.neighbourhood, table, pairs.users[order], pairs.items[order], self.damping
         )
         return means + self.biases.predict(pairs) if self.biases else means
 
