@@ -17,7 +17,7 @@ from ltlab.engine.candidate import Candidate
 from ltlab.engine.registry import Registry
 from ltlab.errors import LtlabError
 from ltlab.hashing import derive_seed
-from ltlab.search.sampling import Sampler
+from ltlab.search.sampling import Sampler, values_of
 from ltlab.store import Origin, Trial
 from ltlab.store.plan import Plan
 from ltlab.store.trial import ranked
@@ -77,7 +77,7 @@ class LocalSearch:
         for attempt in range(len(refits), ATTEMPTS if parts else 0):
             free = parts[random.integers(len(parts))]
             # More tail is often found where the objective is not at its best, so not by TPE.
-            yield attempt + ATTEMPTS * (step >= 0), _without(_values(best), free)
+            yield attempt + ATTEMPTS * (step >= 0), values_of(best, free)
 
     def _cheap_parts(self, trial: Trial) -> list[set[str]]:
         """The sets of searched keys that one step may change."""
@@ -102,19 +102,11 @@ class LocalSearch:
         keys = [key for key in keys if not key.startswith("lists.")]
         rivals = [name for name in self._rankers if name != trial.learner]
         if rivals and (not keys or (turn % 2 and not tunes_itself)):
-            yield _without(_values(trial), set(keys)) | {"learner": rivals[turn // 2 % len(rivals)]}
+            yield values_of(trial, keys) | {"learner": rivals[turn // 2 % len(rivals)]}
         elif keys:
-            yield _without(_values(trial), set(random.permutation(keys)[:2].tolist()))
+            yield values_of(trial, random.permutation(keys)[:2].tolist())
 
     def _raised(self, trial: Trial, by: float) -> dict[str, Any]:
         if not isinstance(search := self._plan.space.get(EXPONENT), Range):
-            return _values(trial)
-        return _values(trial) | {EXPONENT: within(search, round(trial.metrics[EXPONENT] + by, 2))}
-
-
-def _values(trial: Trial) -> dict[str, Any]:
-    return {"strategy": trial.strategy, "learner": trial.learner} | trial.params
-
-
-def _without(values: dict[str, Any], keys: set[str]) -> dict[str, Any]:
-    return {key: value for key, value in values.items() if key not in keys}
+            return values_of(trial)
+        return values_of(trial) | {EXPONENT: within(search, round(trial.metrics[EXPONENT] + by, 2))}

@@ -8,10 +8,11 @@ from collections.abc import Sequence
 from typing import Final
 
 from ltlab.engine.candidate import Candidate
-from ltlab.plugin import Component, Registry
+from ltlab.plugin import Registry
 from ltlab.search.alike import AlikeSearch
 from ltlab.search.local import LocalSearch
 from ltlab.search.sampling import Sampler
+from ltlab.search.turns import TurnSearch, by_kind, fits_each_group
 from ltlab.settings.study import StudyConfig
 from ltlab.store import Origin, Trial
 from ltlab.store.plan import Plan
@@ -34,11 +35,13 @@ class Proposer:
         """With a `judge` that wants it, TPE changes one part of a leading trial at a time."""
         self._plan, self._registry, self._budget, self._batch = plan, registry, budget, config.batch
         sampler = Sampler(plan, registry, config)
-        self._sampler: Sampler | LocalSearch | AlikeSearch = sampler
+        self._sampler: Sampler | LocalSearch | AlikeSearch | TurnSearch = sampler
         if config.benchmark:
             self._sampler = AlikeSearch(sampler, plan, registry)
         elif judge and judge.guides_search and plan.sampler == "tpe":
             self._sampler = LocalSearch(sampler, plan, registry, judge, budget)
+        elif plan.sampler == "tpe" and all(by_kind(plan, registry)):
+            self._sampler = TurnSearch(plan, registry, config)
         # In a very small budget the closing learners would crowd out the search that they close.
         has_room = budget > 2 * len(plan.closing) or plan.sampler == "grid"
         self._closing = plan.closing if has_room else []
@@ -90,11 +93,8 @@ class Proposer:
     def _best_grouping(self, ended: Sequence[Trial]) -> Candidate:
         """Judged by the learners that fit a model to each group, where the study has any."""
         grouped = [trial for trial in searched(ended) if trial.uses_grouping]
-        per_group = [t for t in grouped if self._is_per_group(t)]
+        per_group = [one for one in grouped if fits_each_group(one.learner, self._registry)]
         return Candidate.of((per_group or grouped)[0]) if grouped else self._plan.planned[0]
-
-    def _is_per_group(self, trial: Trial) -> bool:
-        return getattr(self._registry.find(Component, trial.learner), "independent", False)
 
 
 def describe(candidate: Candidate, registry: Registry, number: int, origin: Origin) -> Trial:

@@ -107,6 +107,12 @@ class Sampler:
         return Candidate.resolve(registry, strategy, candidate.learner, fixed | relevant)
 
 
+def values_of(trial: Trial, without: Container[str] = ()) -> dict[str, Any]:
+    """A trial's strategy, learner and parameters, for `Sampler.sample` to keep."""
+    values = {"strategy": trial.strategy, "learner": trial.learner} | trial.params
+    return {key: value for key, value in values.items() if key not in without}
+
+
 @quiet("optuna")
 def in_memory(record: Record, trials: Sequence[Trial]) -> optuna.Study:
     """The trials as an Optuna study, for its analyses."""
