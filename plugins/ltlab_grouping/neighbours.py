@@ -4,18 +4,22 @@ import numpy as np
 
 from ltlab.plugin import Floats, Fold, Hashes, Ints, kernel, starts_of
 from ltlab_grouping.points import distinct_points
+from ltlab_grouping.scanning import scan_until
 
 NEIGHBOURS_PER_QUERY = 1_000_000
 """Bounds the memory of one call to the tree."""
+TREE_SHARE = 0.02
+"""To find more than this share of the items, measuring them all is quicker than the tree."""
 UNFINISHED = -1
 
 
 def nearest_until(
     fold: Fold, vectors: Floats, queries: Floats, ratings: int
 ) -> tuple[Ints, Ints, Ints]:
-    """For each query, the rated items by distance and then hash, until they hold `ratings`.
+    """For each query, the nearest rated items that hold `ratings`. Ties go by hash.
 
-    Returns where each query's list starts, its length, and the lists joined.
+    Returns where each query's list starts, its length, and the lists joined. The farthest item of
+    a list comes last.
     """
     from scipy.spatial import KDTree
 
@@ -38,19 +42,15 @@ def nearest_until(
     while len(waiting := np.flatnonzero(lengths == UNFINISHED)):
         smallest = reach[waiting].min()
         count = min(int(smallest), len(points))
-        batch = waiting[reach[waiting] == smallest][: NEIGHBOURS_PER_QUERY // count + 1]
-        distances, neighbours = (
-            found.reshape(len(batch), count) for found in tree.query(queries[batch], count)
-        )
-        lengths[batch], items = _list_items(
-            distances,
-            neighbours,
-            resident_starts,
-            residents,
-            fold.item_hashes,
-            fold.popularity,
-            ratings,
-        )
+        if count > TREE_SHARE * len(rated):
+            batch = waiting[: NEIGHBOURS_PER_QUERY // min(ratings, len(rated)) + 1]
+            lengths[batch], items = scan_until(fold, vectors, queries[batch], ratings)
+        else:
+            batch = waiting[reach[waiting] == smallest][: NEIGHBOURS_PER_QUERY // count + 1]
+            near = (one.reshape(len(batch), count) for one in tree.query(queries[batch], count))
+            lengths[batch], items = _list_items(
+                *near, resident_starts, residents, fold.item_hashes, fold.popularity, ratings
+            )
         starts[batch] = listed + starts_of(np.maximum(lengths[batch], 0))[:-1]
         lists.append(items.copy())
         listed += len(items)

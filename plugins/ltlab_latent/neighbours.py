@@ -141,7 +141,7 @@ class Recent(Stateful):
 
     def columns(self, users: Ints, times: Floats) -> Floats:
         """For each pair and radius, a count and each value's damped mean; all 0 without a time."""
-        order = np.argsort(users)  # Searches in order are several times quicker.
+        order = np.lexsort((times, users))  # Searches in order are several times quicker.
         users, times, parts = users[order], times[order], []
         for radius in self.radii:
             first = np.searchsorted(self.keys, sortable(users, times - radius), "left")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ltlab.plugin import BiasModel, Bools, Floats, Fold, Ints, Model, Pairs
+from ltlab.plugin import BiasModel, Bools, Floats, Fold, Ints, Model, Pairs, starts_of
 from ltlab_latent.sessions import usable_times
 
 KNOWN, NEW_ITEM, NEW_USER = SEGMENTS = range(3)
@@ -52,7 +52,8 @@ def newcomer_weights(owners: Ints, moments: Floats | None) -> Floats:
 def moments_of(times: Floats) -> Floats:
     """The share of ratings that came before each. A rating without a time counts as earliest."""
     times = np.nan_to_num(times, nan=-np.inf)
-    return np.searchsorted(np.sort(times), times) / len(times)
+    _, places, counts = np.unique(times, return_inverse=True, return_counts=True)
+    return starts_of(counts)[places] / len(times)
 
 
 @dataclass(frozen=True)
