@@ -11,8 +11,8 @@ from sklearn.utils.extmath import randomized_svd
 
 import ltlab
 from benchmarks.harness import cpu_timed, data_path, publish
-from ltlab.plugin import Floats
-from ltlab_latent.implicit import OVERSAMPLING, POWER_ITERATIONS, right_vectors
+from ltlab.plugin import Floats, leading_directions
+from ltlab_latent.implicit import POWER_ITERATIONS
 from ltlab_latent.trees import DEPTH, LEARNING_RATE, Trees
 
 NAMES = ("ml-100k", "movietweetings", "book-crossing")
@@ -29,9 +29,9 @@ def singular_vectors(name: str) -> list[dict[str, object]]:
     """CPU seconds, and the share of the squares of who rated what that the vectors capture."""
     data = ltlab.load(data_path(name))
     matrix = sparse.csr_array((np.ones(len(data), np.float32), (data.users, data.items)))
-    options = {"n_oversamples": OVERSAMPLING, "n_iter": POWER_ITERATIONS, "random_state": 0}
+    options = {"n_oversamples": VECTORS // 4 + 8, "n_iter": POWER_ITERATIONS, "random_state": 0}
     methods = {
-        "ltlab": lambda: right_vectors(matrix, VECTORS, seed=0),
+        "ltlab": lambda: leading_directions(matrix, VECTORS, 0, POWER_ITERATIONS),
         "randomized_svd": lambda: randomized_svd(matrix, VECTORS, **options)[2].T,
         "svds": lambda: svds(matrix, VECTORS, tol=0.01, random_state=0)[2].T,
     }

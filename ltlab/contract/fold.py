@@ -14,7 +14,7 @@ from ltlab.contract.cache import Cache
 from ltlab.contract.component import Component
 from ltlab.contract.rows import Pairs, TrainingRows
 from ltlab.contract.variables import Features, Variables, derive
-from ltlab.data import Ratings
+from ltlab.data import Catalogue, Ratings
 from ltlab.data.ratings import Events
 from ltlab.errors import LtlabError
 from ltlab.hashing import derive_seed
@@ -133,6 +133,18 @@ class Fold(TrainingRows):
         own = replace(self, _owner=function)
         key = ("shared", function, self.features, arguments)
         return self._memoised(key, lambda: function(own, *arguments))
+
+    def from_tables(
+        self, parse: Callable[[pd.DataFrame], Value]
+    ) -> tuple[Value | None, Value | None]:
+        """`parse(user_table)` and `parse(item_table)`, or None, computed once for all folds."""
+
+        def parsed(catalogue: Catalogue, table: pd.DataFrame | None) -> Value | None:
+            key = "table", parse, catalogue
+            return None if table is None else self._cache.get(key, lambda: parse(table))
+
+        users = parsed(self._user_catalogue, self.user_table)
+        return users, parsed(self._item_catalogue, self.item_table)
 
     def for_component(self, component: object) -> "Fold":
         """This fold with `cached` keys that belong to one component's class, or to one function."""

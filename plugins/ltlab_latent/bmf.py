@@ -4,7 +4,6 @@ from math import ceil
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from ltlab.plugin import (
@@ -19,7 +18,7 @@ from ltlab.plugin import (
     group_items,
     param,
 )
-from ltlab_latent import attributes
+from ltlab_latent.attributes import Attributes
 from ltlab_latent.averages import Averages
 from ltlab_latent.design import Design
 from ltlab_latent.gibbs import BIASES
@@ -133,8 +132,8 @@ class BayesianFactors(Learner):
         return float(100 * len(fold) + (fold.n_users + fold.n_items) * per_owner + text)
 
     def _text_length(self, fold: Fold) -> int:
-        tables = (fold.user_table, fold.item_table) if self.words or self.topics else ()
-        return sum(map(attributes.text_length, tables))
+        tables = fold.from_tables(Attributes) if self.words or self.topics else ()
+        return sum(table.text_length for table in tables if table)
 
     def _rank(self, fold: Fold) -> int:
         return min(self.rank, max(len(fold) // (2 * _owners(fold)), LOWEST_RANK))
@@ -143,7 +142,7 @@ class BayesianFactors(Learner):
         self,
         fold: Fold,
         rated: sparse.csr_array,
-        table: pd.DataFrame | None,
+        table: Attributes | None,
         groups: list[sparse.csr_array],
     ) -> Design:
         implicit = Implicit.of(rated, self.implicit, fold.seed)
@@ -151,23 +150,22 @@ class BayesianFactors(Learner):
         labels, known = list(groups), implicit.counts > 0
         if table is not None:
             if self.attributes:
-                numbers += attributes.numbers(table, known)
-                labels += attributes.labels(table, known)
+                numbers += table.numbers(known)
+                labels += table.labels(known)
             if self.location:
-                labels += attributes.places(table, known)
-            if self.words or self.topics:
-                words = attributes.words(table, known)
+                labels += table.places(known)
             if self.words:
-                labels.append(words)
-            if self.topics and (text := attributes.with_genres(words, table, known)).nnz:
+                labels.append(table.words(known))
+            if self.topics and (text := table.words_and_genres(known)).nnz:
                 numbers.append(topic_shares(text, known, self.topics, fold.seed))
         return Design(implicit, self.counts, numbers, labels)
 
     def sample(self, fold: Fold, groups: list[sparse.csr_array]) -> Sample:
         rated = fold.matrix(np.ones(len(fold)))
+        user_table, item_table = fold.from_tables(Attributes)
         designs = (
-            self._design(fold, rated.T.tocsr(), fold.user_table, []),
-            self._design(fold, rated, fold.item_table, groups),
+            self._design(fold, rated.T.tocsr(), user_table, []),
+            self._design(fold, rated, item_table, groups),
         )
         raters, places = designs[0].places(fold.users), designs[1].places(fold.items)
         times = usable_times(fold)

@@ -5,7 +5,7 @@ import pandas as pd
 from scipy import sparse
 
 from ltlab.plugin import NO_GROUP, Fold, Grouping, group_items
-from ltlab_latent.attributes import indicators
+from ltlab_latent.attributes import indicators, shared_labels
 
 
 def group_labels(fold: Fold, grouping: Grouping) -> sparse.csr_array:
@@ -17,7 +17,8 @@ def group_labels(fold: Fold, grouping: Grouping) -> sparse.csr_array:
     members = grouping.members
     lowest = np.minimum.reduceat(fold.item_hashes[members.indices], members.indptr[:-1])
     served = np.flatnonzero(grouping.serving != NO_GROUP)
-    return indicators(pd.Series(lowest[grouping.serving[served]], served), fold.popularity > 0)
+    labels = pd.Series(lowest[grouping.serving[served]], served)
+    return shared_labels(indicators(labels, fold.n_items), fold.popularity > 0)
 
 
 def blind_grouping(fold: Fold, grouping: Grouping) -> Grouping:

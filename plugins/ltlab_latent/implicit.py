@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from ltlab.plugin import Floats, Ints
+from ltlab.plugin import Floats, Ints, leading_directions
 
-OVERSAMPLING = 8
 POWER_ITERATIONS = 3
 OWNER_DAMPING = 0.4
 PARTNER_DAMPING = 0.5
@@ -37,9 +36,11 @@ class Implicit:
             damping = (partners + PSEUDO_COUNT) ** -PARTNER_DAMPING
             damped = sparse.csr_array(rated * gains(counts)[:, None] * damping)
             most = int(np.count_nonzero(counts)) // OWNERS_PER_SCORE
-            vectors = right_vectors(damped, min(scores, most), seed) * damping[:, None]
-            logs = np.log(partners)
-            traits = np.column_stack((logs - logs[rated.indices].mean(), vectors))
+            vectors = leading_directions(damped, min(scores, most), seed, POWER_ITERATIONS)
+            vectors, logs = vectors * damping[:, None], np.log(partners)
+            traits = np.column_stack(
+                (logs - logs[rated.indices].mean(), vectors * damping[:, None])
+            )
         traits = traits.astype(np.float32)
         return cls(counts, traits, rated.astype(np.float32) @ traits)
 
@@ -51,29 +52,3 @@ class Implicit:
 def gains(counts: Ints) -> Floats:
     """The weight of each of an owner's partners in its scores."""
     return np.maximum(counts, 1) ** -OWNER_DAMPING
-
-
-def right_vectors(matrix: sparse.csr_array, count: int, seed: int) -> Floats:
-    """Up to `count` leading right singular vectors, as columns.
-
-    A randomised SVD (Halko, Martinsson and Tropp, 2011). Empty rows and columns do not affect it.
-    """
-    columns = np.flatnonzero(np.bincount(matrix.indices, minlength=matrix.shape[1]))
-    used = matrix[np.diff(matrix.indptr) > 0][:, columns].astype(np.float32)
-    shape = len(columns), count + OVERSAMPLING
-    basis = np.random.default_rng(seed).standard_normal(shape, np.float32)
-    for _ in range(POWER_ITERATIONS):
-        basis = used.T @ (used @ basis)
-        basis = basis @ principal_axes(basis, whiten=True)
-    basis = basis @ principal_axes(used @ basis)[:, :count]
-    vectors = np.zeros((matrix.shape[1], basis.shape[1]), np.float32)
-    vectors[columns] = basis
-    return vectors
-
-
-def principal_axes(points: Floats, whiten: bool = False) -> Floats:
-    """The directions in which points vary about 0, widest first. Many times faster than QR."""
-    precise = points.astype(np.float64)
-    squares, axes = np.linalg.eigh(precise.T @ precise)
-    kept = np.flatnonzero(squares > 1e-10 * squares.max(initial=0))[::-1]
-    return (axes[:, kept] / (np.sqrt(squares[kept]) if whiten else 1)).astype(points.dtype)

@@ -141,12 +141,27 @@ class Recent(Stateful):
 
     def columns(self, users: Ints, times: Floats) -> Floats:
         """For each pair and radius, a count and each value's damped mean; all 0 without a time."""
-        order = np.lexsort((times, users))  # Searches in order are several times quicker.
-        users, times, parts = users[order], times[order], []
-        for radius in self.radii:
-            first = np.searchsorted(self.keys, sortable(users, times - radius), "left")
-            last = np.searchsorted(self.keys, sortable(users, times + radius), "right")
-            sums = self.totals[last] - self.totals[first]
-            sums[:, 1:] /= sums[:, :1] + TIME_DAMPING
-            parts.append(sums)
-        return np.hstack(parts)[np.argsort(order)]
+        order = np.lexsort((times, users))
+        asked = sortable(users[order], times[order])
+        starts = np.searchsorted(self.keys, sortable(users[order], np.full(len(users), -np.inf)))
+        columns = np.empty((len(users), len(self.radii), self.totals.shape[1]))
+        for place, radius in enumerate(self.radii):
+            firsts = _count_before(self.keys, asked, starts, -radius, False)
+            lasts = _count_before(self.keys, asked, starts, radius, True)
+            columns[order, place] = self.totals.take(lasts, 0) - self.totals.take(firsts, 0)
+        columns[:, :, 1:] /= columns[:, :, :1] + TIME_DAMPING
+        return columns.reshape(len(users), len(self.radii) * self.totals.shape[1])
+
+
+@kernel
+def _count_before(keys: Floats, asked: Floats, starts: Ints, shift: float, or_at: bool) -> Ints:
+    """`np.searchsorted` for rising keys with their times shifted, each from its user's start."""
+    counts, count = np.empty(len(asked), np.int64), 0
+    for place, key in enumerate(asked):
+        count, time = max(count, starts[place]), key.imag + shift
+        while count < len(keys) and keys[count].real == key.real:
+            if keys[count].imag > time or (keys[count].imag == time and not or_at):
+                break
+            count += 1
+        counts[place] = count
+    return counts

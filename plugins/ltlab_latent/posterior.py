@@ -1,6 +1,6 @@
 """The fitted `bmf` model: posterior means of the users' and items' vectors."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -33,6 +33,11 @@ class Vectors:
     def of(self, owners: Ints, partners: Ints) -> Floats:
         return self.base[owners] + self.gains[owners] * self.implicit[partners]
 
+    def widened(self) -> "Vectors":
+        """In single precision, which is several times quicker to read."""
+        base, implicit = self.base.astype(np.float32), self.implicit.astype(np.float32)
+        return replace(self, base=base, implicit=implicit)
+
     def offsets(self, owners: Ints, partners: Ints) -> Floats:
         return np.where(self.is_new[owners], self.newcomer_offsets[partners], 0)
 
@@ -55,11 +60,13 @@ class Posterior:
 
     def without_sessions(self, pairs: Pairs) -> Floats:
         """The prediction for a pair whose time is unknown."""
-        scores = np.empty(len(pairs))
+        scores, of_users, of_items = np.empty(len(pairs)), self.users, self.items
+        if len(pairs) > len(of_users.base) + len(of_items.base):
+            of_users, of_items = of_users.widened(), of_items.widened()
         for first in range(0, len(pairs), PAIRS_AT_ONCE):
             rows = slice(first, first + PAIRS_AT_ONCE)
             users, items = pairs.users[rows], pairs.items[rows]
-            products = self.users.of(users, items) * self.items.of(items, users)
+            products = of_users.of(users, items) * of_items.of(items, users)
             scores[rows] = products.reshape(len(users), -1).sum(axis=1) / products.shape[1]
             scores[rows] += self.users.offsets(users, items) + self.items.offsets(items, users)
         return self.mean + self.spread * scores

@@ -6,10 +6,10 @@ Each has few dimensions by default, because `ac` finds neighbours with a k-d tre
 import numpy as np
 from scipy import sparse
 
-from ltlab.plugin import Floats, Fold, ItemSpace, LtlabError, param
-from ltlab_latent import attributes
+from ltlab.plugin import Floats, Fold, ItemSpace, LtlabError, leading_directions, param
+from ltlab_latent.attributes import Attributes
 from ltlab_latent.bmf import BayesianFactors
-from ltlab_latent.implicit import Implicit, principal_axes, right_vectors
+from ltlab_latent.implicit import Implicit
 from ltlab_latent.topics import FITTING_ROUNDS, INFERENCE_ROUNDS, topic_shares
 
 
@@ -35,9 +35,9 @@ class FactorSpace(ItemSpace):
             for side in (posterior.users, posterior.items)
         )
         users, rated = users[fold.activity > 0], fold.popularity > 0
-        axes = principal_axes(users)
+        axes = _principal_axes(users)
         items = (items - items[rated].mean(axis=0)) @ axes * np.linalg.norm(users @ axes, axis=0)
-        vectors = items @ principal_axes(items[rated])[:, : self.dimensions]
+        vectors = items @ _principal_axes(items[rated])[:, : self.dimensions]
         return vectors / vectors[rated].std() if vectors.size else _one_point(fold)
 
     def cost(self, fold: Fold) -> float:
@@ -61,9 +61,8 @@ class TopicSpace(ItemSpace):
     def vectors(self, fold: Fold) -> Floats:
         rated = fold.popularity > 0
         tokens = [fold.matrix(np.ones(len(fold)))[:, fold.activity > 0]]
-        if fold.item_table is not None:
-            words = attributes.words(fold.item_table, rated)
-            tokens.append(attributes.with_genres(words, fold.item_table, rated))
+        if table := fold.from_tables(Attributes)[1]:
+            tokens.append(table.words_and_genres(rated))
         counts = sparse.hstack(tokens, format="csr")
         return np.sqrt(topic_shares(counts, rated, self.count, fold.seed))
 
@@ -79,19 +78,25 @@ class AttributeSpace(ItemSpace):
     dimensions: int = param(8, "Singular vectors kept", ge=1, le=256)
 
     def vectors(self, fold: Fold) -> Floats:
-        table, rated = fold.item_table, fold.popularity > 0
+        table, rated = fold.from_tables(Attributes)[1], fold.popularity > 0
         if table is None:
             raise LtlabError("Space 'attributes' needs an item table: --items, and features.side.")
         parts = [
-            *(sparse.csr_array(column / 2) for column in attributes.numbers(table, rated)),
-            *attributes.labels(table, rated),
-            *attributes.places(table, rated),
-            attributes.words(table, rated),
+            *(sparse.csr_array(column / 2) for column in table.numbers(rated)),
+            *table.labels(rated),
+            *table.places(rated),
+            table.words(rated),
         ]
         features = sparse.hstack(parts, format="csr")
-        vectors = features @ right_vectors(features[rated], self.dimensions, fold.seed)
+        vectors = features @ leading_directions(features[rated], self.dimensions, fold.seed)
         return vectors if vectors.size else _one_point(fold)
 
 
 def _one_point(fold: Fold) -> Floats:
     return np.zeros((fold.n_items, 1))
+
+
+def _principal_axes(points: Floats) -> Floats:
+    """The directions in which points vary about 0, widest first."""
+    squares, axes = np.linalg.eigh(points.T @ points)
+    return axes[:, np.flatnonzero(squares > 1e-10 * squares.max(initial=0))[::-1]]

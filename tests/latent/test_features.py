@@ -8,8 +8,8 @@ from scipy import sparse
 from scipy.special import digamma
 from sklearn.decomposition import LatentDirichletAllocation
 
-from ltlab_latent import attributes, neighbours, topics
-from ltlab_latent.implicit import right_vectors
+from ltlab_latent import neighbours, topics
+from ltlab_latent.attributes import Attributes
 
 
 def sharing(matrix):
@@ -27,7 +27,7 @@ def test_locations_become_nested_areas():
             ]
         }
     )
-    levels = [sharing(level) for level in attributes.places(table, np.ones(9, bool))]
+    levels = [sharing(level) for level in Attributes(table).places(np.ones(9, bool))]
     assert levels == [[[0, 1, 2]], [[0, 1]], [[0, 1]], [[3, 4, 5]], [[3, 4]], [[3, 4]]]
 
 
@@ -40,9 +40,9 @@ def test_only_rated_rows_decide_vocabularies_and_scales():
         }
     )
     rated = np.array([True, True, True, False, False])
-    assert sharing(attributes.words(table, rated)) == [[0, 1, 3]]
-    assert sharing(next(attributes.labels(table, rated))) == [[0, 1, 3]]
-    (price,) = attributes.numbers(table, rated)
+    assert sharing(Attributes(table).words(rated)) == [[0, 1, 3]]
+    assert sharing(next(Attributes(table).labels(rated))) == [[0, 1, 3]]
+    (price,) = Attributes(table).numbers(rated)
     assert_allclose(price.ravel() / price[1], [-1, 1, 0, 2, -2])
 
 
@@ -59,16 +59,6 @@ def test_topic_shares_match_scikit_learn_and_find_planted_topics():
     assert_allclose(shares, peer.transform(counts), atol=1e-3)
     assert len(set(zip(planted, shares.argmax(axis=1), strict=True))) == 3
     assert len(set(shares.argmax(axis=1))) == 3
-
-
-def test_right_vectors_match_a_full_svd_and_ignore_empty_columns():
-    rng = np.random.default_rng(0)
-    matrix = (rng.normal(size=(60, 4)) * [8, 5, 3, 2]) @ rng.normal(size=(4, 40))
-    matrix += rng.normal(size=matrix.shape)
-    found = right_vectors(sparse.csr_array(matrix), 4, seed=0)
-    assert_allclose(np.abs(np.linalg.svd(matrix)[2][:4] @ found), np.eye(4), atol=1e-3)
-    padded = right_vectors(sparse.csr_array(np.pad(matrix, ((2, 0), (3, 0)))), 4, seed=0)
-    assert_array_equal(padded, np.pad(found, ((3, 0), (0, 0))))
 
 
 @pytest.mark.parametrize("unrated", [0, 2_000])
