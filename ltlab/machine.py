@@ -1,5 +1,6 @@
 """What this installation has: cores, memory and library versions."""
 
+import gc
 import os
 import platform
 import sys
@@ -44,6 +45,11 @@ def _thread_pools(modules_loaded: int) -> Any:
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()
+
+
+def collect_seldom() -> None:
+    """For a process of ltlab's own. At Python's pace, garbage collection takes a tenth of it."""
+    gc.set_threshold(50_000)
 
 
 def total_memory() -> int:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import platformdirs
 
@@ -20,6 +21,9 @@ from ltlab.splits import Splits
 from ltlab.store import Record, Trial
 from ltlab.store.files import replacing
 from ltlab.tasks.ranking.task import default_ranking
+
+if TYPE_CHECKING:
+    from ltlab.tasks.evaluator import Evaluator
 
 
 def load_model(folder: str | Path, components: Iterable[type[Component]] = ()) -> Predictor:
@@ -46,13 +50,16 @@ def keep_model(record: Record, trial: Trial, registry: Registry) -> None:
     A fit that fails costs the study nothing else, and is tried again when the model is used.
     """
     forget_pickles()
-    if _is_kept(record, trial):
-        return
     try:
-        with replacing(_kept(record)) as draft:
-            save_model(_unfitted(record, trial, registry), draft)
+        _keep(record, trial, registry)
     except Exception as error:  # A stranger's code can fail in any way.
         warn(f"The model of trial {trial.number} was not saved: {error}")
+
+
+def keep_model_in_worker(evaluator: "Evaluator", record: Record, trial: Trial) -> None:
+    """A study's last task. If it fails, `keep_model` tries again and tells the user."""
+    evaluator.splits.cache.clear()  # The model needs the memory.
+    _keep(record, trial, evaluator.registry)
 
 
 def export_model(record: Record, trial: Trial, registry: Registry, folder: Path) -> None:
@@ -88,6 +95,12 @@ def write_model(record: Record, trial: Trial, registry: Registry, folder: Path) 
 def forget_pickles() -> None:
     """Release 0.1 cached fitted models, with their ratings, where deleting a study left them."""
     shutil.rmtree(platformdirs.user_cache_path("ltlab") / "models", ignore_errors=True)
+
+
+def _keep(record: Record, trial: Trial, registry: Registry) -> None:
+    if not _is_kept(record, trial):
+        with replacing(_kept(record)) as draft:
+            save_model(_unfitted(record, trial, registry), draft)
 
 
 def _kept(record: Record) -> Path:

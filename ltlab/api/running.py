@@ -2,11 +2,12 @@
 
 import time
 from collections.abc import Callable
+from concurrent.futures import wait
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from ltlab.api.models import keep_model
+from ltlab.api.models import keep_model, keep_model_in_worker
 from ltlab.errors import LtlabError, StoreFailure
 from ltlab.machine import job_count
 from ltlab.store import Record, Store
@@ -74,6 +75,8 @@ def run_round(record: Record, evaluator: Evaluator, resources: Resources, is_new
 
             mirrors = open_mirrors(record, evaluator.registry, resources.servers, may_fit=False)
             stack.enter_context(closing(mirrors))
+            runner = Runner(record, evaluator, workers, mirrors.add, resources.progress)
+            runner.start_trials()  # They run while the databases are opened.
             if is_new:
                 mirrors.require_names()
         except LtlabError as error:
@@ -82,20 +85,25 @@ def run_round(record: Record, evaluator: Evaluator, resources: Resources, is_new
                 discard(record.study_folder if record.round == 1 else record.folder)
             raise
         mirrors.catch_up()
-        runner = Runner(record, evaluator, workers, mirrors.add, resources.progress)
         deadline = resources.timeout and resources.started + resources.timeout
         completed = runner.search(deadline)
         outcome = runner.conclude()
-        workers.close()  # Their memory is needed for the model.
         record.update_state(outcome=outcome, trials=len(runner.ended), timed_out=not completed)
-        if outcome and not record.config.benchmark:
-            runner.announce("Saving the model")
-            keep_model(record, record.trial(outcome.practical_best), evaluator.registry)
+        chosen = outcome and not record.config.benchmark and record.trial(outcome.practical_best)
+        # A worker has the compiled code loaded. One on a cluster may not reach the store.
+        is_local = chosen and resources.scheduler is None
+        fitting = [workers.submit(0, keep_model_in_worker, record, chosen)] if is_local else []
         if record.config.report:
             from ltlab.report import write_report
 
             runner.announce("Writing the report")
             write_report(record, evaluator.registry)
+        if chosen:
+            runner.announce("Saving the model")
+            wait(fitting)
+        workers.close()
+        if chosen:
+            keep_model(record, chosen, evaluator.registry)
         record.update_state(finished=True)
         runner.announce("Logging")
         mirrors.finish(patient=True)

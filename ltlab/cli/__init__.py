@@ -16,7 +16,7 @@ from ltlab.cli import benchmark, data, evaluate, models, plugins, studies, ui
 from ltlab.cli.flags import Command
 from ltlab.cli.terminal import INTERRUPTED, say_unbroken
 from ltlab.errors import LtlabError, LtlabWarning, refusing_exit
-from ltlab.machine import ONE_THREAD
+from ltlab.machine import ONE_THREAD, collect_seldom
 from ltlab.secrets import redact
 from ltlab.threads import any_abandoned
 
@@ -58,6 +58,7 @@ def build_app() -> typer.Typer:
 
 def main() -> None:
     os.environ.update(ONE_THREAD)
+    collect_seldom()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # A pipe gets UTF-8, whatever the locale.
             stream.reconfigure(

@@ -53,6 +53,10 @@ class Cache:
                     self._evict()
         return entry.value
 
+    def clear(self) -> None:
+        with self._lock:
+            self._entries, self.size = {}, 0
+
     def _evict(self) -> None:
         # Free a tenth more than needed, so that one sort serves many insertions.
         for key, entry in sorted(self._entries.items(), key=lambda pair: pair[1].priority):

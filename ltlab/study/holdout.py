@@ -57,7 +57,7 @@ def finalists(
     return list(found.values())
 
 
-def along(frontier: Sequence[Trial]) -> Entrants:
+def frontier_entrants(frontier: Sequence[Trial]) -> Entrants:
     return [
         (Finalist(["frontier"], one.number, one.label, one.model_key), Candidate.of(one))
         for one in frontier
@@ -97,7 +97,7 @@ def score_lists(
     On the holdout, or on the first split of the search if there is none.
     """
     scoring, splits, registry = evaluator.task.scoring, evaluator.splits, evaluator.registry
-    if not scoring.top_n or isinstance(evaluator.task, RankingTask):
+    if not scoring.top_n or evaluator.task.makes_lists:
         return None
     task = RankingTask(scoring.model_copy(update={"task": RankingTask.name, "objective": "ndcg"}))
     ranker = default_ranking(registry, splits.tests_later_rows)

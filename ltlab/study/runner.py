@@ -65,19 +65,25 @@ class Runner:
         self.ended = record.trials()
         self.best = next(iter(ranked(self.ended)), None)
         self.first_with_key = {trial.key: trial.number for trial in reversed(self.ended)}
+        self._judge = evaluator.task.judge(record)
+        self._proposer = Proposer(record.plan, self.config, self.registry, self.budget, self._judge)
+        self._running: deque[_Running] = deque()
+
+    def start_trials(self) -> None:
+        """Hand the workers as many trials as can be proposed from the results so far."""
+        running = self._running
+        while len(running) < max(self.config.batch, FEWEST_IN_FLIGHT):
+            proposal = self._proposer.propose(self.ended, [entry.trial for entry in running])
+            if not isinstance(proposal, Trial):
+                break
+            running.append(self._start(proposal))
 
     def search(self, deadline: float | None) -> bool:
         """Spend the budget. Returns False if the deadline came first."""
-        judge = self.evaluator.task.judge(self.record)
-        proposer = Proposer(self.record.plan, self.config, self.registry, self.budget, judge)
-        running: deque[_Running] = deque()
+        running = self._running
         while True:
             self.announce("Searching")
-            while len(running) < max(self.config.batch, FEWEST_IN_FLIGHT):
-                proposal = proposer.propose(self.ended, [entry.trial for entry in running])
-                if not isinstance(proposal, Trial):
-                    break
-                running.append(self._start(proposal))
+            self.start_trials()
             if not running:
                 return True
             # A study needs one finished trial to have a result at all.
@@ -96,7 +102,7 @@ class Runner:
         if self.best is None:
             return None
         self.announce("Choosing")
-        evaluator, judge = self.evaluator, self.evaluator.task.judge(self.record)
+        evaluator, judge = self.evaluator, self._judge
         alone, profile = bool(self.config.benchmark), evaluator.splits.profile
         while not alone and (rival := judge.missing(self.ended, self.registry, profile)):
             trial = describe(rival, self.registry, len(self.ended), Origin.SELECTION)
@@ -105,7 +111,7 @@ class Runner:
 
         contests = {"": outcome, "grouped_": outcome.grouped}
         entrants = holdout.finalists(self.ended, contests, evaluator, self.record.plan.fixed)
-        frontier = holdout.along([] if alone else judge.frontier(ranked(self.ended)))
+        frontier = holdout.frontier_entrants([] if alone else judge.frontier(ranked(self.ended)))
         return replace(
             outcome,
             holdout=holdout.score_holdout(

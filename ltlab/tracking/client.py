@@ -8,7 +8,7 @@ from typing import Any
 
 from ltlab.errors import LtlabError, warn
 from ltlab.store.home import Home
-from ltlab.tracking.databases import Database
+from ltlab.tracking.databases import Database, commit_lazily
 from ltlab.tracking.library import mlflow
 from ltlab.tracking.servers import is_served, with_driver
 
@@ -22,6 +22,8 @@ class Client:
         self.is_served = is_served(url)
         self.api = mlflow.MlflowClient(with_driver(url) if url else DATABASE.ready(store))
         self.close()  # MLflow keeps connections for the process, even to a file since replaced.
+        if not url:
+            commit_lazily(self.api._tracking_client.store.engine)
 
     def close(self) -> None:
         _disconnect(self.api)

@@ -7,6 +7,7 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from ltlab.drafts import draft_folder
 from ltlab.errors import warn
@@ -80,6 +81,21 @@ def sqlite_url(path: Path) -> str:
     from sqlalchemy import URL
 
     return URL.create("sqlite", database=str(path)).render_as_string()
+
+
+def commit_lazily(engine: Any) -> None:
+    """Spare each commit its wait for the disk, which is safe with a write-ahead log.
+
+    A power cut may then lose the last few. They are logged again from the study's record.
+    """
+    from sqlalchemy import event
+
+    @event.listens_for(engine, "connect")
+    def relax(connection: sqlite3.Connection, _: object) -> None:
+        if connection.execute("PRAGMA journal_mode").fetchone() == ("wal",):
+            connection.execute("PRAGMA synchronous=NORMAL")
+
+    engine.dispose()
 
 
 def _choose_journal(path: Path) -> None:

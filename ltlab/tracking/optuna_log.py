@@ -10,7 +10,7 @@ from ltlab.errors import LtlabError
 from ltlab.search.sampling import direction, frozen
 from ltlab.store import Record, Trial
 from ltlab.store.home import Home
-from ltlab.tracking.databases import Database
+from ltlab.tracking.databases import Database, commit_lazily
 from ltlab.tracking.servers import with_driver
 
 OWNER, ROUND = "ltlab.id", "ltlab.round"
@@ -85,7 +85,10 @@ def connect(store: Home, url: str | None) -> RDBStorage:
     options: dict[str, Any] = {"pool_pre_ping": True}
     if url and url.startswith("postgres") and "connect_timeout" not in url:
         options["connect_args"] = {"connect_timeout": 10}
-    return RDBStorage(with_driver(url) if url else DATABASE.ready(store), options)
+    storage = RDBStorage(with_driver(url) if url else DATABASE.ready(store), options)
+    if not url:
+        commit_lazily(storage.engine)
+    return storage
 
 
 def disconnect(storage: RDBStorage) -> None:

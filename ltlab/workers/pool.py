@@ -23,6 +23,10 @@ from ltlab.tasks.evaluator import Evaluator
 from ltlab.workers.worker import TaskFailed
 
 ATTEMPTS = 3
+WORKER = (
+    "from ltlab.machine import collect_seldom; collect_seldom(); "
+    "from ltlab.workers.worker import serve; serve()"
+)
 
 
 class Workers(Protocol):
@@ -140,7 +144,7 @@ class LocalWorkers:
     @staticmethod
     def _spawn() -> subprocess.Popen[bytes]:
         return subprocess.Popen(
-            [sys.executable, "-P", "-c", "from ltlab.workers.worker import serve; serve()"],
+            [sys.executable, "-P", "-c", WORKER],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)},

@@ -38,9 +38,7 @@ class Implicit:
             most = int(np.count_nonzero(counts)) // OWNERS_PER_SCORE
             vectors = leading_directions(damped, min(scores, most), seed, POWER_ITERATIONS)
             vectors, logs = vectors * damping[:, None], np.log(partners)
-            traits = np.column_stack(
-                (logs - logs[rated.indices].mean(), vectors * damping[:, None])
-            )
+            traits = np.column_stack((logs - logs[rated.indices].mean(), vectors))
         traits = traits.astype(np.float32)
         return cls(counts, traits, rated.astype(np.float32) @ traits)
 

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-from ltlab.contract.products import dense_product
+from ltlab.contract.products import dense_product, leading_directions
 
 
 @pytest.mark.parametrize("width", [1, 16, 64, 65, 150])
