@@ -39,14 +39,16 @@ def _weighted_means(
     damping: float,
 ) -> Floats:
     means = np.full(len(users), np.nan)
-    similarity, filled = scratch.similarity, 0
+    similarity, filled, target = scratch.similarity, 0, np.int64(-1)
     for pair in range(len(users)):
-        target = np.int64(items[pair])
-        if pair == 0 or target != items[pair - 1]:
+        first, last = data.user_starts[users[pair]], data.user_starts[users[pair] + 1]
+        if first == last:
+            continue
+        if items[pair] != target:
+            target = np.int64(items[pair])
             for item in scratch.touched[:filled]:
                 scratch.similarity[item] = 0.0
             similarity, filled = find_similarities(data, table, scratch, target)
-        first, last = data.user_starts[users[pair]], data.user_starts[users[pair] + 1]
         weights = _weigh(similarity, data.rated[first:last], data.counts[target], room)
         total, weight = _weighted_sum(weights, data.votes_by_user[first:last])
         if weight > 0:
@@ -92,12 +94,12 @@ def _threshold(values: Ints, count: int) -> tuple[Index, Index]:
     reaching = _reaching(values, low)
     step = np.int32(1 << 23)  # It halves a float.
     while reaching > count and low < high:
-        middle = np.int32(max(high - step, low + (high - low + 1) // 2))
+        middle = np.int32(high - np.minimum(step, (high - low) // 2))
         found = _reaching(values, middle)
         if found >= count:
             low, reaching = middle, found
         else:
-            high, step = np.int32(middle - 1), np.int32(min(2 * step, 1 << 30))
+            high, step = np.int32(middle - 1), np.int32(np.minimum(2 * step, 1 << 30))
     return low, reaching
 
 

@@ -47,9 +47,15 @@ def nearest_until(
             lengths[batch], items = scan_until(fold, vectors, queries[batch], ratings)
         else:
             batch = waiting[reach[waiting] == smallest][: NEIGHBOURS_PER_QUERY // count + 1]
-            near = (one.reshape(len(batch), count) for one in tree.query(queries[batch], count))
+            distances, near = (one.reshape(-1, count) for one in tree.query(queries[batch], count))
             lengths[batch], items = _list_items(
-                *near, resident_starts, residents, fold.item_hashes, fold.popularity, ratings
+                distances,
+                near,
+                resident_starts,
+                residents,
+                fold.item_hashes,
+                fold.popularity,
+                ratings,
             )
         starts[batch] = listed + starts_of(np.maximum(lengths[batch], 0))[:-1]
         lists.append(items.copy())

@@ -60,6 +60,7 @@ class Similar(Stateful):
 def _means(by_user: RatingLists, by_item: RatingLists, users: Ints, items: Ints) -> Floats:
     sums = np.zeros((len(items), len(DAMPING), 3))
     order = np.argsort(items, kind="stable")
+    order = order[(by_user.starts[users + 1] > by_user.starts[users])[order]]
     roots = np.sqrt(np.diff(by_item.starts)).astype(np.float32)
     asked = users.astype(np.uint32), items.astype(np.uint32)
     _weigh_by_similarity(by_user, by_item, roots, *asked, order, sums)

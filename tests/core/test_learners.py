@@ -109,7 +109,9 @@ def naive_filter(fold, grouping, cf, user, target):
         },
     ],
 )
-def test_cf_matches_a_naive_filter(small, registry, params):
+@pytest.mark.parametrize("table_bytes", [0, 10_000, 2**25])
+def test_cf_matches_a_naive_filter(small, registry, params, table_bytes, monkeypatch):
+    monkeypatch.setattr("ltlab_cf.similarities.TABLE_BYTES", table_bytes)
     settings = {f"cf.{key}": value for key, value in params.items()} | {
         "ct.alpha": 15,
         "ct.clusters": 2,

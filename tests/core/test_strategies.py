@@ -37,8 +37,11 @@ def test_the_strategies_meet_at_their_extremes(small, learner):
     assert predictions(small, "ac", learner, alpha=1)[rated].equals(each_item[rated])
 
 
+@pytest.mark.parametrize("tree_share", [0, 0.02, 1])
 @pytest.mark.parametrize("alpha", [2, 9, 60, 5_000])
-def test_adaptive_clustering_matches_a_naive_search(sparse_fold, alpha):
+def test_adaptive_clustering_matches_a_naive_search(sparse_fold, alpha, tree_share, monkeypatch):
+    monkeypatch.setattr("ltlab_grouping.neighbours.TREE_SHARE", tree_share)
+    sparse_fold._cache.clear()
     fold = sparse_fold.with_features(recipe="paper")
     vectors = fold.vectors(fold.registry.create(ItemSpace, "variables"))
     found = grouping(fold, "ac", alpha=alpha)

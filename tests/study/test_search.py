@@ -28,12 +28,26 @@ def plan_of(small, registry, file=None, **settings):
 
 
 def test_the_baseline_comes_early_and_no_candidate_comes_twice(finished_study):
-    trials = finished_study.record.trials()
+    trials = [trial for trial in finished_study.record.trials() if trial.origin != "selection"]
     assert [trial.label for trial in trials[:2]] == ["ei + linear", "baseline"]
     assert any(trial.params.get("ct.clusters") == 1 for trial in trials[:6])
     assert {trial.origin for trial in trials} == {"planned", "sampled"}
     assert len({trial.key for trial in trials}) == len(trials) == 24
     assert finished_study.best.score == min(trial.score for trial in trials)
+
+
+def test_the_kinds_of_learner_take_turns_and_cf_changes_one_thing(quick_study, registry):
+    study = quick_study(strategy="ct", learner="linear,cf", trials=24, batch=1)
+    trials = study.record.trials()
+    sampled = [trial for trial in trials if trial.origin == "sampled"]
+    assert len(sampled) >= 12
+    for trial in sampled:
+        assert trial.learner == ("linear" if trial.number % 3 else "cf")
+        if trial.learner == "cf":
+            earlier = [one for one in trials[: trial.number] if one.learner == "cf"]
+            best = min(earlier, key=lambda one: one.score)
+            own = [key for key in best.params.keys() & trial.params.keys() if key.startswith("cf.")]
+            assert sum(best.params[key] != trial.params[key] for key in own) <= 1
 
 
 def test_a_trial_scores_what_evaluate_does(quick_study, small):
