@@ -48,5 +48,5 @@ def evaluate(
     candidate = Candidate.resolve(registry, strategy, learner, settings)
     splits = [holdout] if holdout else None
     evaluation = evaluator.evaluate(candidate, splits, jobs)
-    evaluation.baseline = evaluator.evaluate(task.yardstick(registry, settings), splits, jobs)
+    evaluation.baseline = evaluator.evaluate(task.baseline(registry, settings), splits, jobs)
     return evaluation

@@ -16,7 +16,7 @@ from ltlab.search.turns import TurnSearch, by_kind, fits_each_group
 from ltlab.settings.study import StudyConfig
 from ltlab.store import Origin, Trial
 from ltlab.store.plan import Plan
-from ltlab.store.trial import searched
+from ltlab.store.trial import without_closing
 from ltlab.tasks.task import Judge
 
 WAIT: Final = "wait"
@@ -92,7 +92,7 @@ class Proposer:
 
     def _best_grouping(self, ended: Sequence[Trial]) -> Candidate:
         """Judged by the learners that fit a model to each group, where the study has any."""
-        grouped = [trial for trial in searched(ended) if trial.uses_grouping]
+        grouped = [trial for trial in without_closing(ended) if trial.uses_grouping]
         per_group = [one for one in grouped if fits_each_group(one.learner, self._registry)]
         return Candidate.of((per_group or grouped)[0]) if grouped else self._plan.planned[0]
 

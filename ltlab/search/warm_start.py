@@ -12,7 +12,7 @@ from ltlab.plugin import LtlabError, Range, Registry, Role
 from ltlab.store import Record, Trial
 from ltlab.store.outcome import Move
 from ltlab.store.plan import Plan
-from ltlab.store.trial import ranked, searched
+from ltlab.store.trial import ranked, without_closing
 
 BUDGET_DIVISOR = 4
 FEWEST_TRIALS = 5
@@ -33,7 +33,7 @@ def warm_start(plan: Plan, earlier: Record, budget: int, registry: Registry) -> 
     """
     trials, outcome = earlier.trials(), earlier.outcome
     assert outcome
-    choices, best_first = outcome.grouped or outcome, searched(trials)
+    choices, best_first = outcome.grouped or outcome, without_closing(trials)
     best_tail = [one for one in best_first if one.strategy_role == Role.CLUSTERED_TAIL][:1]
     chosen = [trials[choices.best], trials[choices.practical_best], *best_tail]
     # A ranking's baseline has settings of its own, and stays as well tuned as it was.
@@ -78,7 +78,9 @@ def _neighbours(trial: Trial, plan: Plan, registry: Registry) -> Iterator[Candid
 
 def _best_settings(trials: Sequence[Trial]) -> dict[str, Any]:
     """The strategy's numeric parameters in the best trial of each strategy."""
-    bests = {trial.strategy: trial for trial in reversed(searched(trials)) if trial.uses_grouping}
+    bests = {
+        trial.strategy: trial for trial in reversed(without_closing(trials)) if trial.uses_grouping
+    }
     return {
         key: value
         for trial in ranked(bests.values())

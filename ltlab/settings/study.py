@@ -62,7 +62,7 @@ class StudyConfig(Scoring, DataOptions):
     rule: str | None = None
     report: bool = True
     benchmark: str | None = None
-    """The benchmark for which this study tunes one method. No trial goes to a yardstick."""
+    """The benchmark for which this study tunes one method. No trial goes to a baseline."""
     set: Table = Field(default_factory=dict)
     search: Table = Field(default_factory=dict)
     grid: list[Table] = Field(default_factory=list)

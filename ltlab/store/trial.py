@@ -95,7 +95,7 @@ def ranked(trials: Iterable[Trial]) -> list[Trial]:
     return sorted(finished, key=lambda trial: (trial.loss, trial.number))
 
 
-def searched(trials: Sequence[Trial]) -> list[Trial]:
+def without_closing(trials: Sequence[Trial]) -> list[Trial]:
     """The finished trials, best first, without those of the closing learners."""
     closing = {trial.learner for trial in trials if trial.origin == Origin.CLOSING}
     closing -= {one.learner for one in trials if one.origin in (Origin.PLANNED, Origin.SAMPLED)}
@@ -107,7 +107,7 @@ def contests(trials: Sequence[Trial]) -> list[list[Trial]]:
 
     The first has all finished trials. If closing learners ran, a second has the others.
     """
-    finished, own = ranked(trials), searched(trials)
+    finished, own = ranked(trials), without_closing(trials)
     return [finished, own] if 0 < len(own) < len(finished) else [finished]
 
 

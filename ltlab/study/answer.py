@@ -8,7 +8,7 @@ from typing import Any
 
 from ltlab.store import Record, Trial
 from ltlab.store.outcome import Outcome, Standings
-from ltlab.store.trial import baseline_of, searched
+from ltlab.store.trial import baseline_of, without_closing
 from ltlab.study.describing import grouping_in_words
 from ltlab.study.gains import Gain, gains
 from ltlab.tasks.glossary import WORDS, full_name, measure_meaning
@@ -136,7 +136,9 @@ class Answer:
         if not (contest := self.outcome.grouped):
             return None
         chosen = self.trials[contest.practical_best]
-        best = next((one for one in [chosen, *searched(self.trials)] if one.groups_items), None)
+        best = next(
+            (one for one in [chosen, *without_closing(self.trials)] if one.groups_items), None
+        )
         if best is None:
             return None
         text = f"Of the simpler models that are fitted to each group, trial {best.number} is best. "

@@ -30,7 +30,7 @@ def finalists(
     evaluator: Evaluator,
     fixed: Mapping[str, Any],
 ) -> Entrants:
-    """The choices of each contest with their ungrouped twin, then the yardstick; each only once.
+    """The choices of each contest with their ungrouped twin, then the baseline; each only once.
 
     `contests` is keyed by the prefix of its roles.
     """
@@ -41,10 +41,10 @@ def finalists(
             entries[f"{prefix}best"] = Candidate.of(trials[choices.best])
             entries[f"{prefix}practical_best"] = chosen
             entries[f"{prefix}ei"] = chosen.twin(registry)
-    # A yardstick that the search tuned is the one to beat.
-    yardstick = evaluator.task.yardstick(registry, fixed)
-    tuned = (Candidate.of(one) for one in ranked(trials) if one.learner == yardstick.learner)
-    entries["baseline"] = next(tuned, yardstick)
+    # A baseline that the search tuned is the one to beat.
+    baseline = evaluator.task.baseline(registry, fixed)
+    tuned = (Candidate.of(one) for one in ranked(trials) if one.learner == baseline.learner)
+    entries["baseline"] = next(tuned, baseline)
 
     numbers = {trial.key: trial.number for trial in reversed(trials)}
     found: dict[str, tuple[Finalist, Candidate]] = {}
@@ -101,7 +101,7 @@ def score_lists(
         return None
     task = RankingTask(scoring.model_copy(update={"task": RankingTask.name, "objective": "ndcg"}))
     ranker = default_ranking(registry, splits.tests_later_rows)
-    roles = {"practical_best": ranker, "baseline": task.yardstick(registry, ranker.params)}
+    roles = {"practical_best": ranker, "baseline": task.baseline(registry, ranker.params)}
     entrants = [
         (Finalist([role], None, one.label(registry), one.model_key(registry)), one)
         for role, one in roles.items()

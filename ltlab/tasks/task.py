@@ -198,7 +198,7 @@ class Task(ABC):
     ) -> list[Any]:
         return [self.test(candidate, split, registry) for candidate in candidates]
 
-    def yardstick(self, registry: Registry, fixed: Mapping[str, Any]) -> Candidate:
+    def baseline(self, registry: Registry, fixed: Mapping[str, Any]) -> Candidate:
         """The baseline: the simplest alternative, which every result is compared with."""
         simplest = registry.in_role(self.kind, Role.BASELINE)
         return Candidate.resolve(registry, ungrouped(registry), simplest.name, fixed)

@@ -14,7 +14,7 @@ from ltlab.report.blocks import Block, Chart, Table
 from ltlab.report.drawing import COLOURS, count_scale, series_style
 from ltlab.report.results import StudyResults, first
 from ltlab.store import Trial
-from ltlab.store.trial import searched
+from ltlab.store.trial import without_closing
 from ltlab.tasks.glossary import measure_name
 
 FEWEST_FOR_IMPORTANCE = 20
@@ -144,7 +144,7 @@ def _progress(study: StudyResults) -> Iterator[Block]:
 
 
 def _importance(study: StudyResults) -> Iterator[Block]:
-    trials = sorted(searched(study.trials), key=lambda trial: trial.number)
+    trials = sorted(without_closing(study.trials), key=lambda trial: trial.number)
     if len(trials) < FEWEST_FOR_IMPORTANCE:
         return
     from optuna.importance import get_param_importances

@@ -33,7 +33,7 @@ def starting_candidates(task: Task, scope: Scope) -> list[Candidate]:
 
     alone = ungrouped(registry)
     baseline, *tuned_baselines = (
-        task.yardstick(registry, settings | scope.fixed)
+        task.baseline(registry, settings | scope.fixed)
         for settings in first_settings(registry.in_role(Ranker, Role.BASELINE), profile)
     )
     return [

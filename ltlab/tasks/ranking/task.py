@@ -60,10 +60,10 @@ class RankingTask(Task):
     def default_trials(self, splits: Splits) -> int | None:
         return FEWER_TRIALS if FEWEST_USERS * splits.profile.items > SEARCHED_SCORES else None
 
-    def yardstick(self, registry: Registry, fixed: Mapping[str, Any]) -> Candidate:
+    def baseline(self, registry: Registry, fixed: Mapping[str, Any]) -> Candidate:
         """No setting of the lists changes it, but whether times may be used."""
         own = {k: v for k, v in fixed.items() if k == "lists.times" or not k.startswith("lists.")}
-        return super().yardstick(registry, own)
+        return super().baseline(registry, own)
 
     def starting_candidates(self, scope: Scope) -> list[Candidate]:
         return starting_candidates(self, scope)
