@@ -19,7 +19,7 @@ import numpy as np
 import pandas as pd
 from implicit.cpu.als import AlternatingLeastSquares
 from implicit.nearest_neighbours import CosineRecommender
-from irspack.utils import retrieve_recommend_from_score
+from irspack.utils.id_mapping import retrieve_recommend_from_score
 from scipy import sparse
 
 from benchmarks.harness import cpu_timed, publish

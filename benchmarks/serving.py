@@ -64,6 +64,7 @@ def in_python(model: Predictor, ask: Questions) -> Timings:
         "one list, reasons": partial(model.recommend, ask.user, reasons=True),
         "one list, top 1,000": partial(model.recommend, ask.user, 1_000),
         "busiest user's list": partial(model.recommend, ask.busiest),
+        "busiest user's reasons": partial(model.recommend, ask.busiest, reasons=True),
         "1,000 lists": partial(model.recommend, ask.users),
         "similar to one": partial(model.similar, ask.items[0]),
         "similar to 1,000": partial(model.similar, ask.items),

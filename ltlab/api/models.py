@@ -20,7 +20,6 @@ from ltlab.plugin import Component, Registry
 from ltlab.splits import Splits
 from ltlab.store import Record, Trial
 from ltlab.store.files import replacing
-from ltlab.tasks.ranking.task import default_ranking
 
 if TYPE_CHECKING:
     from ltlab.tasks.evaluator import Evaluator
@@ -32,7 +31,7 @@ def load_model(folder: str | Path, components: Iterable[type[Component]] = ()) -
 
 
 def model_of(record: Record, trial: Trial, registry: Registry) -> Predictor:
-    """The model that the study keeps if it is this trial's, and otherwise a new fit."""
+    """A trial's model: the one that the study keeps if it is this trial's, or else a new fit."""
     forget_pickles()
     if _is_chosen(record, trial) and not _is_kept(record, trial):
         # Release 0.1 kept none. The store may be read-only, or in use.
@@ -82,7 +81,7 @@ def export_model(record: Record, trial: Trial, registry: Registry, folder: Path)
 
 
 def write_model(record: Record, trial: Trial, registry: Registry, folder: Path) -> bool:
-    """As `export_model`, for the model that the study keeps. False if that cannot be done."""
+    """Export the trial's model only if the study keeps it fitted. Returns whether it did."""
     if not _is_kept(record, trial):
         return False
     try:
@@ -93,7 +92,7 @@ def write_model(record: Record, trial: Trial, registry: Registry, folder: Path) 
 
 
 def forget_pickles() -> None:
-    """Release 0.1 cached fitted models, with their ratings, where deleting a study left them."""
+    """Delete release 0.1's cache of fitted models. It holds ratings, of deleted studies too."""
     shutil.rmtree(platformdirs.user_cache_path("ltlab") / "models", ignore_errors=True)
 
 
@@ -120,6 +119,8 @@ def _is_kept(record: Record, trial: Trial) -> bool:
 
 
 def _unfitted(record: Record, trial: Trial, registry: Registry) -> Predictor:
+    from ltlab.tasks.ranking.task import default_ranking  # Slow to import, and seldom needed.
+
     data, setup = record.data(), record.setup
     candidates = {LISTS: Candidate.of(trial)}
     if setup.config.task == "rating":

@@ -1,6 +1,8 @@
 """`ltlab predict`, `ltlab recommend` and `ltlab similar`."""
 
+import atexit
 import csv
+import gc
 import io
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -52,7 +54,7 @@ def predict(
     study = ltlab.open_study(name, store, round=round)
     if pairs is None and user is not None and item is not None and output is None:
         model = _model(study, trial)
-        return _show(model.explain(user, item), model.predicts_ratings, json)
+        return _show_explanation(model.explain(user, item), model.predicts_ratings, json)
     if pairs is None or user is not None or item is not None:
         raise LtlabError("Give either --pairs FILE [--output FILE], or --user and --item.")
 
@@ -153,7 +155,7 @@ def similar(
 def _deliver(
     table: "pd.DataFrame", target: Output | None, json: bool, hidden: list[str] | None
 ) -> None:
-    """To the file; or else as CSV, or as a table without the `hidden` columns if there are any."""
+    """Write the file, or else print CSV or, given the columns to hide, a table for a person."""
     if target:
         target.write_table(table)
         note([f"Wrote {some(len(table), 'row')} to {target.path}."])
@@ -168,7 +170,7 @@ def _deliver(
 
 
 def _csv_line(ids: list[str]) -> str:
-    """As `--history` takes a list."""
+    """The ids as one line of CSV, which is how `--history` takes a list."""
     csv.writer(line := io.StringIO(), lineterminator="").writerow(ids)
     return line.getvalue()
 
@@ -185,12 +187,15 @@ def _show_reasons(table: "pd.DataFrame", model: "Predictor") -> None:
 
 
 def _model(study: "ltlab.Study", trial: int | None) -> "Predictor":
+    """The trial's model, after a note that names it."""
+    # Python's last search for garbage, among all that was imported, takes longer than a list.
+    atexit.register(gc.freeze)
     chosen = study.trial(trial)
-    note([*study.record.setup.data.notes, f"Model: trial {chosen.number}, {chosen.label}."])
+    note([f"Model: trial {chosen.number}, {chosen.label}."])
     return study.model(trial)
 
 
-def _show(found: "Explanation", is_rating: bool, json: bool) -> None:
+def _show_explanation(found: "Explanation", is_rating: bool, json: bool) -> None:
     if json:
         evidence = None if found.evidence is None else records(found.evidence)
         return print_json(vars(found) | {"group": records(found.group), "evidence": evidence})

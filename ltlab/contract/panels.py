@@ -23,26 +23,29 @@ def add_by_panels(
     starts: Ints, rows: Ints, weights: Floats, dense: Floats, product: Floats
 ) -> None:
     """Set `product` to the CSR matrix (`weights`, `rows`, `starts`) times `dense`."""
+    # Aligning a panel with the cache lines pays only if each of its rows is read many times.
+    if dense.shape[1] == WIDTH and len(rows) < 32 * len(dense):
+        return _multiply(starts, rows, weights, dense, 0, product)
     cells = np.zeros(len(dense) * WIDTH + CACHE_LINE, np.float32)
     skipped = -cells.ctypes.data % CACHE_LINE // cells.itemsize
     panel = cells[skipped : skipped + len(dense) * WIDTH].reshape(-1, WIDTH)
-    _multiply(starts, rows, weights, dense, panel, product)
+    for first in range(0, dense.shape[1], WIDTH):
+        columns = dense[:, first : first + WIDTH]
+        panel[:, : columns.shape[1]] = columns
+        _multiply(starts, rows, weights, panel, first, product)
 
 
 @kernel
 def _multiply(
-    starts: Ints, rows: Ints, weights: Floats, dense: Floats, panel: Floats, product: Floats
+    starts: Ints, rows: Ints, weights: Floats, panel: Floats, first: int, product: Floats
 ) -> None:
+    """Set the panel's columns of `product`, which start at `first`."""
     sums = np.empty(WIDTH, np.float32)
-    for first in range(0, dense.shape[1], WIDTH):
-        offset, width = np.uint64(first), np.uint64(min(WIDTH, dense.shape[1] - first))
-        for row in range(len(dense)):
-            for column in range(width):
-                panel[row, column] = dense[row, offset + column]
-        for row in range(len(starts) - 1):
-            _sum_rows(panel, rows, weights, np.int64(starts[row]), np.int64(starts[row + 1]), sums)
-            for column in range(width):
-                product[row, offset + column] = sums[column]
+    offset, width = np.uint64(first), np.uint64(min(WIDTH, product.shape[1] - first))
+    for row in range(len(starts) - 1):
+        _sum_rows(panel, rows, weights, np.int64(starts[row]), np.int64(starts[row + 1]), sums)
+        for column in range(width):
+            product[row, offset + column] = sums[column]
 
 
 def _define_sum_rows(

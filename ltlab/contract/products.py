@@ -4,7 +4,8 @@ import numpy as np
 from scipy import sparse
 
 from ltlab.arrays import Floats, Hashes, Ints, starts_of
-from ltlab.contract.kernels import Index, kernel
+from ltlab.contract.heaps import key_of, largest_first, replace_least, value_of
+from ltlab.contract.kernels import kernel
 from ltlab.contract.panels import WIDTH, add_by_panels
 
 MOST_PARTNERS = 3_000
@@ -17,7 +18,7 @@ def dense_product(left: sparse.csr_array, right: Floats) -> Floats:
     product = np.zeros((left.shape[0], right.shape[1]), np.float32)
     # Copying panels pays only if their rows are wide, and each is read several times.
     is_heavy = left.nnz >= 4 * len(right) and 4 * right.shape[1] >= WIDTH
-    add = add_by_panels if is_heavy else _add_rows
+    add = add_by_panels if is_heavy else _add_column if right.shape[1] == 1 else _add_rows
     add(left.indptr, left.indices, left.data.astype(np.float32, copy=False), right, product)
     return product
 
@@ -39,11 +40,9 @@ def largest_products(
     ranks = np.argsort(by_rank).astype(np.uint64)
     keys = np.zeros((left.shape[0], min(count, right.shape[1])), np.uint64)
     _largest_products(*_arrays(sparse.csr_array(left)), *_arrays(right), ranks, keys)
-    keys.sort(axis=1)
-    starts = starts_of(np.count_nonzero(keys, axis=1)).astype(np.int32)
-    keys = keys[:, ::-1][keys[:, ::-1] > 0]
-    values = (keys >> np.uint64(32)).astype(np.uint32).view(np.float32)
-    entries = values, by_rank[keys.astype(np.uint32)], starts
+    values, priorities = largest_first(keys)
+    kept = values > 0
+    entries = values[kept], by_rank[priorities[kept]], starts_of(kept.sum(axis=1)).astype(np.int32)
     return sparse.csr_array(entries, (left.shape[0], right.shape[1]))
 
 
@@ -111,6 +110,23 @@ def _add_rows(starts: Ints, rows: Ints, weights: Floats, dense: Floats, product:
 
 
 @kernel
+def _add_column(starts: Ints, rows: Ints, weights: Floats, dense: Floats, product: Floats) -> None:
+    """`_add_rows` for one column, whose sum stays in a register. The two round alike."""
+    column = dense.ravel()
+    for row in range(len(starts) - 1):
+        start, end, total = np.uint64(starts[row]), np.uint64(starts[row + 1]), np.float32(0)
+        rest = end - (end - start) % np.uint64(4)
+        for a in range(start, rest, np.uint64(4)):
+            b, c, d = a + np.uint64(1), a + np.uint64(2), a + np.uint64(3)
+            total += (
+                weights[a] * column[np.uint64(rows[a])] + weights[b] * column[np.uint64(rows[b])]
+            ) + (weights[c] * column[np.uint64(rows[c])] + weights[d] * column[np.uint64(rows[d])])
+        for a in range(rest, end):
+            total += weights[a] * column[np.uint64(rows[a])]
+        product[row, 0] = total
+
+
+@kernel
 def _largest_products(
     left_starts: Ints,
     left_columns: Ints,
@@ -121,12 +137,8 @@ def _largest_products(
     ranks: Hashes,
     keys: Hashes,
 ) -> None:
-    """Fill each row of `keys`, which start as 0, in no set order.
-
-    A key is an entry's bits followed by its column's rank, so keys sort as positive entries do.
-    """
+    """Fill each row of `keys`, an empty heap, with that row's entries."""
     sums, touched = np.zeros(len(ranks), np.float32), np.empty(len(ranks) + 1, np.uint32)
-    bits = sums.view(np.uint32)
     for row in range(len(keys)):
         found = 0
         for entry in range(left_starts[row], left_starts[row + 1]):
@@ -136,22 +148,11 @@ def _largest_products(
                 touched[found] = column
                 found += (sums[column] == 0) & (term > 0)
                 sums[column] += max(term, np.float32(0))
-        heap = keys[row]
+        lowest = np.float32(0)
         for column in touched[:found]:
-            key = np.uint64(bits[column]) << np.uint64(32) | ranks[column]
-            sums[column] = 0
-            if key > heap[0] and column != row:
-                _replace_least(heap, key)
-
-
-@kernel
-def _replace_least(heap: Hashes, key: Index) -> None:
-    place = 0
-    while 2 * place + 1 < len(heap):
-        left, right = 2 * place + 1, min(2 * place + 2, len(heap) - 1)
-        child = right if heap[right] < heap[left] else left
-        if heap[child] >= key:
-            break
-        heap[place] = heap[child]
-        place = child
-    heap[place] = key
+            total, sums[column] = sums[column], 0
+            if total >= lowest and column != row:
+                key = key_of(total, ranks[column])
+                if key > keys[row, 0]:
+                    replace_least(keys, row, key)
+                    lowest = value_of(keys[row, 0]) if keys[row, 0] else lowest

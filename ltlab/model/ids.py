@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 
-from ltlab.arrays import Ints
+from ltlab.arrays import Floats, Ints
 from ltlab.data import Catalogue, read_pairs
 from ltlab.engine.lists import Histories
 from ltlab.errors import LtlabError
@@ -31,17 +31,19 @@ class Codes:
         return np.array([self._codes.get(id, self.unknown) for id in ids], np.int32)
 
 
-class Visitors(NamedTuple):
+class Audience(NamedTuple):
     """Those who get a list, each with a history."""
 
     ids: pd.Index
+    codes: Ints
+    """Each one's user code. A visitor has that of an unknown user."""
     histories: Histories
     unknown_items: list[str]
     """Left out of the histories."""
 
 
 def tidy(id: object) -> str:
-    """As the readers leave an id."""
+    """An id as text, normalised as the readers of data files do it."""
     if not isinstance(id, str):
         if isinstance(id, Iterable) or pd.isna(id):
             raise LtlabError(f"An id is text or a number, not {id!r:.60}.")
@@ -65,27 +67,31 @@ def history_items(history: Any, items: Codes) -> list[str]:
     return [id for id in tidy_all(history) if id]
 
 
-def visitors_of(history: History, items: Codes, time_unit: str | None) -> Visitors:
-    """From a list of items for each visitor, or from a table of user, item and perhaps time."""
-    times = None
-    if isinstance(history, pd.DataFrame):
-        table = read_pairs(history, time_unit=time_unit)
-        if "amount" in table:  # A return is no part of a history.
-            table = table[~(table["amount"] <= 0)]
-        rows, found = pd.factorize(table["user"])
-        ids, listed = found.tolist(), table["item"].tolist()
-        times = table["time"].to_numpy(np.float64) if "time" in table else None
-    else:
-        assert isinstance(history, Mapping)
-        ids, lists = (
-            tidy_all(list(history)),
-            [history_items(one, items) for one in history.values()],
-        )
-        rows = np.repeat(np.arange(len(ids)), [len(one) for one in lists])
-        listed = [id for one in lists for id in one]
+def visitors_in(table: pd.DataFrame, users: Codes, items: Codes, time_unit: str | None) -> Audience:
+    """From a table of user, item and perhaps time. Its users are only labels."""
+    table = read_pairs(table, time_unit=time_unit)
+    if "amount" in table:  # A return is no part of a history.
+        table = table[~(table["amount"] <= 0)]
+    rows, ids = pd.factorize(table["user"])
+    times = table["time"].to_numpy(np.float64) if "time" in table else None
+    found = _histories(rows, table["item"].tolist(), times, len(ids), items)
+    return Audience(pd.Index(ids, dtype=str), np.full(len(ids), users.unknown, np.int32), *found)
+
+
+def visitors_with(ids: list[str], baskets: Iterable[Ids], users: Codes, items: Codes) -> Audience:
+    """From a list of items for each of `ids`, which are only labels."""
+    lists = [history_items(basket, items) for basket in baskets]
+    rows = np.repeat(np.arange(len(ids)), [len(one) for one in lists])
+    found = _histories(rows, [id for one in lists for id in one], None, len(ids), items)
+    return Audience(pd.Index(ids, dtype=str), np.full(len(ids), users.unknown, np.int32), *found)
+
+
+def _histories(
+    rows: Ints, listed: list[str], times: Floats | None, count: int, items: Codes
+) -> tuple[Histories, list[str]]:
+    """The histories of `count` visitors, and the unknown items that they leave out."""
     codes = items.of(listed)
     known = codes != items.unknown
     times = None if times is None else times[known]
     unknown = dict.fromkeys(listed[row] for row in np.flatnonzero(~known))
-    histories = Histories.from_rows(rows[known], codes[known], times, len(ids))
-    return Visitors(pd.Index(ids, dtype=str), histories, list(unknown))
+    return Histories.from_rows(rows[known], codes[known], times, count), list(unknown)

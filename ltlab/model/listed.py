@@ -13,7 +13,7 @@ from ltlab.contract.state import Stateful
 from ltlab.engine.lists import NO_ITEM, Histories, Recommender
 from ltlab.engine.pipeline import Pipeline, Predictions
 
-USUAL_TOP = 10
+USUAL_TOP, STORED_TOP = 10, 20
 MOST_SCORES = 2**28
 """With more users × items, listing everyone would hold up the study."""
 
@@ -30,11 +30,12 @@ class ListedRatings(Stateful):
     def of(
         cls, pipeline: Pipeline, recommender: Recommender, histories: Histories
     ) -> "ListedRatings | None":
-        """None if that would take long, or predict more ratings than were trained on."""
+        """Rate the top of every list: no more pairs than were trained on. None if that is slow."""
         users = len(histories)
-        if users * recommender.n_items > MOST_SCORES or users * USUAL_TOP > len(histories.items):
+        top = min(STORED_TOP, len(histories.items) // users)
+        if users * recommender.n_items > MOST_SCORES or top < USUAL_TOP:
             return None
-        items = recommender.lists(histories, USUAL_TOP).items
+        items = recommender.lists(histories, top).items
         listed = items != NO_ITEM
         found = pipeline.predict(Pairs(listed.nonzero()[0].astype(np.int32), items[listed]))
         values, fallback = np.zeros(items.shape), np.zeros(items.shape, bool)

@@ -1,6 +1,6 @@
 """Top-N lists and similar items, in the user's own ids."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
@@ -12,9 +12,19 @@ import pandas as pd
 from ltlab.arrays import Bools, Ints
 from ltlab.contract.rows import Pairs
 from ltlab.data import Catalogue
-from ltlab.engine.lists import NO_ITEM, Histories, TopLists
+from ltlab.engine.lists import NO_ITEM, Histories, TopLists, reasons_for
 from ltlab.errors import LtlabError
-from ltlab.model.ids import Codes, History, Id, Ids, Visitors, history_items, tidy_all, visitors_of
+from ltlab.model.ids import (
+    Audience,
+    Codes,
+    History,
+    Id,
+    Ids,
+    history_items,
+    tidy_all,
+    visitors_in,
+    visitors_with,
+)
 from ltlab.model.listed import USUAL_TOP
 from ltlab.model.parts import Parts
 from ltlab.model.recipe import PREDICTIONS
@@ -66,28 +76,40 @@ class ListMaker:
             reasons: Add the user's items that raised each score, and those it borrowed from.
             exclude: Items never to list, such as those that are out of stock.
         """
+        audience = self._audience(user, all, history)
+        return self.lists_for(audience, top, tail, by, reasons, exclude)[0]
+
+    def lists_for(
+        self,
+        audience: Audience,
+        top: int = USUAL_TOP,
+        tail: bool = False,
+        by: str = "score",
+        reasons: bool = False,
+        exclude: Ids = (),
+    ) -> tuple[pd.DataFrame, Ints]:
+        """The table of `recommend`, and for each of its rows the place in `audience`."""
         self._check_order(by, reasons)
-        count, (codes, visitors) = _count(top), self._audience(user, all, history)
-        eligible = self._eligible(tail, exclude)
+        count, eligible, histories = _count(top), self._eligible(tail, exclude), audience.histories
         if by == "rating":
             rated = (self._popularity > 0) & (True if eligible is None else eligible)
-            found = lists_by_rating(self.parts.pipeline, codes, visitors.histories, count, rated)
+            found = lists_by_rating(self.parts.pipeline, audience.codes, histories, count, rated)
         else:
-            found = self.parts.recommender.lists(visitors.histories, count, eligible)
+            found = self.parts.recommender.lists(histories, count, eligible)
 
         rows, ranks, items, scores = _rows_of(found)
-        columns = {"user": visitors.ids.take(rows), "rank": ranks}
+        columns = {"user": audience.ids.take(rows), "rank": ranks}
         columns |= self._listing(items) | {"score": scores}
         if self.predicts_ratings:
-            predicted = self.parts.ratings_beside(Pairs(codes[rows], items), ranks - 1)
+            predicted = self.parts.ratings_beside(Pairs(audience.codes[rows], items), ranks - 1)
             columns |= {"prediction": predicted.values, "fallback": predicted.fallback}
-        columns["new_user"] = (np.diff(visitors.histories.starts) == 0)[rows]
+        columns["new_user"] = (np.diff(histories.starts) == 0)[rows]
         if reasons:
-            columns |= self._reasons(visitors.histories, found)
+            columns |= self._reasons(histories, found)
         table = pd.DataFrame(columns, copy=False)
-        if visitors.unknown_items:
-            table.attrs["unknown_items"] = visitors.unknown_items
-        return table
+        if audience.unknown_items:
+            table.attrs["unknown_items"] = audience.unknown_items
+        return table, rows
 
     def similar(
         self,
@@ -125,10 +147,12 @@ class ListMaker:
         title = None if self.titles is None else self.titles[self._item_codes.of([item])[0]]
         return item if pd.isna(title) else f"{title} ({item})"
 
-    def with_own_items(self, user: Id, history: Ids) -> list[str]:
-        """A basket, joined to whatever the model knows that the user has."""
-        own = self.parts.histories[self._user_codes.of(tidy_all(user))].items
-        return [*self.items.ids.take(own), *history_items(history, self._item_codes)]
+    def with_baskets(self, users: Ids, baskets: Iterable[Ids]) -> Audience:
+        """The users, each with a basket of items added to those that the model knows of."""
+        codes = self._user_codes.of(ids := tidy_all(users))
+        found = visitors_with(ids, baskets, self._user_codes, self._item_codes)
+        histories = self.parts.histories[codes].joined(found.histories)
+        return found._replace(codes=codes, histories=histories)
 
     def _eligible(self, tail: bool, exclude: Ids) -> Bools | None:
         excluded = self._item_codes.of(history_items(exclude, self._item_codes))
@@ -148,37 +172,34 @@ class ListMaker:
                 "--reasons explains the ranker's scores, so it cannot go with --by rating."
             )
 
-    def _audience(
-        self, user: Ids | None, everyone: bool, history: History | None
-    ) -> tuple[Ints, Visitors]:
-        """Those who get a list, and their user codes."""
-        if (
-            isinstance(user, Id)
-            and history is not None
-            and not isinstance(history, Mapping | pd.DataFrame)
+    def _audience(self, user: Ids | None, everyone: bool, history: History | None) -> Audience:
+        if isinstance(user, Id) and not (
+            everyone or history is None or isinstance(history, Mapping | pd.DataFrame)
         ):
-            history, user = {user: self.with_own_items(user, history)}, None
+            return self.with_baskets(user, [history])
         if (user is not None) + everyone + (history is not None) != 1:
             raise LtlabError("Ask for a user, a history, one user with a history, or all.")
+        lookups = self._user_codes, self._item_codes
+        if isinstance(history, pd.DataFrame):
+            return visitors_in(history, *lookups, self.parts.recipe.time_unit)
         if history is not None:
-            many = history if isinstance(history, Mapping | pd.DataFrame) else {"": history}
-            visitors = visitors_of(many, self._item_codes, self.parts.recipe.time_unit)
-            return np.full(len(visitors.ids), self._user_codes.unknown, np.int32), visitors
+            baskets = history if isinstance(history, Mapping) else {"": history}
+            return visitors_with(tidy_all(list(baskets)), baskets.values(), *lookups)
         if everyone:
             codes = np.flatnonzero(np.diff(self.parts.histories.starts)).astype(np.int32)
             ids = self.users.ids.take(codes)
         else:
             codes = self._user_codes.of(given := tidy_all(user))
             ids = pd.Index(given, dtype=str)
-        return codes, Visitors(ids, self.parts.histories[codes], [])
+        return Audience(ids, codes, self.parts.histories[codes], [])
 
     def _reasons(self, histories: Histories, found: TopLists) -> dict[str, Any]:
         reasons = [
             one
             for row, items in enumerate(found.items)
             if items[0] != NO_ITEM
-            for one in self.parts.recommender.reasons(
-                histories[row : row + 1], items[items != NO_ITEM]
+            for one in reasons_for(
+                self.parts.recommender, histories[row : row + 1], items[items != NO_ITEM]
             )
         ]
 

@@ -12,6 +12,7 @@ from ltlab.arrays import Ints
 from ltlab.contract.grouping import NO_GROUP
 from ltlab.contract.rows import Pairs
 from ltlab.data import DataOptions, Ratings, read_pairs
+from ltlab.engine.lists import reasons_for
 from ltlab.engine.pipeline import Predictions
 from ltlab.engine.registry import Registry
 from ltlab.model.ids import Id, tidy
@@ -97,7 +98,7 @@ class Predictor(ListMaker):
         """The item's group, and the model's own evidence."""
         if not self.predicts_ratings:
             history = self.parts.histories[user : user + 1]
-            (found,) = self.parts.recommender.reasons(history, np.array([item]))
+            (found,) = reasons_for(self.parts.recommender, history, np.array([item]))
             return found.lenders, pd.DataFrame({"item": found.history, "adds": found.raised_by})
         pipeline = self.parts.pipeline
         group = pipeline.grouping.serving[item]

@@ -10,7 +10,6 @@ import pandas as pd
 from ltlab.engine.registry import Registry
 from ltlab.errors import LtlabError
 from ltlab.model.card import CARD, Card
-from ltlab.model.ids import tidy
 from ltlab.model.predictor import Predictor
 from ltlab.model.requirements import bundle
 from ltlab.model.storage import load_model
@@ -65,7 +64,9 @@ class _Served:
             raise MlflowException.invalid_parameter_value(str(error)) from error
 
     def _answer(self, records: pd.DataFrame, options: Mapping[str, Any]) -> pd.DataFrame:
-        users, items, histories = records.reindex(columns=["user", "item", "history"]).count()
+        users, items, histories = (
+            records[name].count() if name in records else 0 for name in ("user", "item", "history")
+        )
         if items and not users and not histories:
             own = {key: options[key] for key in options.keys() & {"top", "tail", "exclude"}}
             return _titled(self.model.similar(records["item"].dropna(), **own))
@@ -76,28 +77,30 @@ class _Served:
         return self.model.predict(records.drop(columns="history", errors="ignore"))
 
     def _lists(self, records: pd.DataFrame, options: Mapping[str, Any]) -> pd.DataFrame:
-        given = records.reindex(columns=["user", "history"]).reset_index(drop=True)
-        if given.isna().all(axis=1).any() or not len(given):
+        users, baskets = (_column(records, name) for name in ("user", "history"))
+        if not len(records) or any(
+            a is None and b is None for a, b in zip(users, baskets, strict=True)
+        ):
             raise LtlabError("Each record needs a `user`, a `history` or an `item`.")
-        asking = given[["user"]].fillna("").map(tidy).rename_axis("record").reset_index()
-        visiting, tables = given["history"].notna(), []
-        if not visiting.all():
-            lists = self.model.recommend(asking["user"][~visiting].unique(), **options)
-            tables.append(asking[~visiting].merge(lists, on="user"))
-        if visiting.any():
-            baskets = {
-                record: self.model.with_own_items(asking["user"][record], history)
-                for record, history in given["history"][visiting].items()
-            }
-            lists = self.model.recommend(history=baskets, **options)
-            lists["record"] = lists.pop("user").astype(int)
-            tables.append(asking[visiting].merge(lists, on="record"))
-        return _titled(pd.concat(tables).sort_values(["record", "rank"], ignore_index=True))
+        audience = self.model.with_baskets(
+            ["" if user is None else user for user in users],
+            [() if basket is None else basket for basket in baskets],
+        )
+        table, places = self.model.lists_for(audience, **options)
+        table.insert(0, "record", places)
+        return _titled(table)
+
+
+def _column(records: pd.DataFrame, name: str) -> list[Any]:
+    """Each record's value, or None."""
+    if name not in records:
+        return [None] * len(records)
+    return records[name].to_numpy(object, copy=True, na_value=None).tolist()
 
 
 def _titled(table: pd.DataFrame) -> pd.DataFrame:
-    """A missing title would be sent as NaN, which is not JSON."""
-    return table.fillna({"title": ""})
+    """The table with "" for a missing title, which would be sent as NaN. That is not JSON."""
+    return table.fillna({"title": ""}) if "title" in table else table
 
 
 def _load_pyfunc(path: str) -> _Served:

@@ -33,12 +33,12 @@ class Recipe:
         return self._build(LISTS, Ranker, registry)
 
     def component_names(self, registry: Registry) -> set[str]:
-        """Of every component that fitting builds, however deeply it is named in another."""
+        """The name of every component that fitting builds, those inside others included."""
         built = [one for made in self.candidates.values() for one in made.components(registry)]
         return {one.name for component in built for one in _with_members(component)}
 
     def _build(self, part: str, kind: type[Kind], registry: Registry) -> Kind:
-        """Without the strategy, which a fitted model no longer needs."""
+        """A part's learner or ranker alone: a fitted model no longer needs its strategy."""
         candidate = self.candidates[part]
         found = registry.find(kind, candidate.learner)
         return Builder(registry, candidate.params, growth=self.growth, ranking=part == LISTS).build(

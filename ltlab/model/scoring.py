@@ -1,4 +1,4 @@
-"""Each part's answer to the question that the other was made for."""
+"""Lists from a rating model, and scores for given pairs from a ranking model."""
 
 import numpy as np
 

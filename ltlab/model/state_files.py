@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ltlab.plugin import State
+from ltlab.contract.state import State
 
 TREE, ARRAYS = "state.json", "arrays.npz"
 _COMPRESSED = {"csr": sparse.csr_array, "csc": sparse.csc_array}

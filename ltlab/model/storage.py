@@ -28,7 +28,6 @@ from ltlab.model.predictor import Predictor
 from ltlab.model.recipe import LISTS, PREDICTIONS, Recipe
 from ltlab.model.state_files import read_state, write_state
 from ltlab.store.files import read_json, remove
-from ltlab.tasks.ranking.task import default_ranking
 
 TRAINING = "training"
 CHECKED_ANSWERS = 16
@@ -120,7 +119,12 @@ def _catalogue(folder: Path, side: str) -> Catalogue:
 
 
 def _load_format_1(folder: Path, registry: Registry) -> Predictor:
-    """`folder` is the exported one, or the one inside it that MLflow hands to its loader."""
+    """A model of release 0.1, which is ratings and a candidate to fit.
+
+    `folder` is the exported one, or the one inside it that MLflow hands to its loader.
+    """
+    from ltlab.tasks.ranking.task import default_ranking  # Slow to import, and seldom needed.
+
     inner = folder if (folder / "recipe.json").exists() else folder / "data" / "recipe"
     if not (inner / "recipe.json").exists():
         raise LtlabError(f"{folder} is not a model that `ltlab study export` wrote.")

@@ -16,6 +16,7 @@ from ltlab.plugin import (
     Scorer,
     State,
     Stateful,
+    kernel,
     param,
     state_of,
 )
@@ -26,8 +27,8 @@ from ltlab_ranking.neighbours import Neighbourhoods
 from ltlab_ranking.pool import fit_part, popularity
 
 MOST_SCORING_COST = 4e6
-"""A ranker that needs more for each user is left out, unless all do."""
-MANY = 2_000_000
+"""Operations for one user's scores. A ranker that needs more is left out, unless all do."""
+MOST_ROWS_FOR_VARIANTS = 2_000_000
 """With more interactions than this, counting an item as 20, a study fits one blend only."""
 MERGED = -1
 """In place of a ranker's number: the item weights of several, added up."""
@@ -35,6 +36,8 @@ MERGED = -1
 
 @dataclass(frozen=True)
 class Mixture(Stateful):
+    """A fitted blend: each scorer's scores times its weight, plus the popular part."""
+
     scorers: list[Scorer]
     numbers: list[int]
     """Each scorer's place in `blend.rankers`, or `MERGED`."""
@@ -47,10 +50,10 @@ class Mixture(Stateful):
             total = self.scorers[0].scores(histories)
             total += self.popular
             return total
-        total = np.broadcast_to(self.popular, histories.shape)
+        total = np.empty(histories.shape, np.float32, order="F")
+        total[:] = self.popular
         for scorer, weight in zip(self.scorers, self.weights, strict=True):
-            part = np.multiply(scorer.scores(histories), weight, dtype=np.float32, order="F")
-            total = np.add(part, total, out=part)
+            _add_weighted(total.T, np.asarray(scorer.scores(histories), np.float32).T, weight)
         return total
 
     def state(self) -> State:
@@ -71,9 +74,10 @@ class Blend(Ranker):
 
     @classmethod
     def first_tries(cls, profile: Profile) -> list[dict[str, Any]]:
-        """Its first ranker's penalty matters most, so also a weaker and a stronger one."""
+        """The defaults, then a weaker and a stronger penalty for `ease`, which matters most."""
         others = [{"ease.dropout": 0.3, "ease.ridge": 30.0}, {"ease.dropout": 3.0}]
-        return [{}, *others] if profile.ratings + 20 * profile.items < MANY else [{}]
+        is_small = profile.ratings + 20 * profile.items < MOST_ROWS_FOR_VARIANTS
+        return [{}, *others] if is_small else [{}]
 
     def fit(self, fold: Fold) -> Mixture:
         mixing = self._mixing(fold)
@@ -142,3 +146,11 @@ def _merged(parts: list[tuple[Scorer, int, float]]) -> list[tuple[Scorer, int, f
         else:
             others.append((scorer, number, weight))
     return [(ItemWeights(total), MERGED, 1.0), *others]
+
+
+@kernel
+def _add_weighted(total: Floats, part: Floats, weight: float) -> None:
+    """`total += weight * part`, without a third array of that size."""
+    for item in range(total.shape[0]):
+        for user in range(total.shape[1]):
+            total[item, user] += np.float32(weight) * part[item, user]

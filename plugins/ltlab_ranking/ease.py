@@ -29,8 +29,8 @@ from ltlab.plugin import (
     kernel,
     param,
 )
-from ltlab_ranking.gradients import Solver
 from ltlab_ranking.scaling import power, scaled
+from ltlab_ranking.solver import Solver
 
 MOST_DENSE_ITEMS = 5_000
 DOUBLE_PRECISION_ITEMS = 1_000

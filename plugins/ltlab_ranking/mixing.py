@@ -75,13 +75,13 @@ def _inner_split(fold: Fold) -> tuple[Fold, Bools, float]:
 
 def _options(days: float, explicit: bool, rankers: int) -> tuple[Options, Setting]:
     """The values that each setting may take, and those to start from."""
-    lives = tuple(days / part for part in (300, 100, 30, 10)) if days else (0.0,)
+    half_lives = tuple(days / part for part in (300, 100, 30, 10)) if days else (0.0,)
     options: Options = {
         "trend": (0.0, 0.25, 0.5, 0.75, 1.0, 1.25, 1.5) if days else (0.0,),
-        "trend_days": lives,
+        "trend_days": half_lives,
         "history_days": (0.0, days / 6, days / 20, days / 100) if days else (0.0,),
         "popular": (*SHARES, 8.0, 16.0),
-        "popular_days": lives,
+        "popular_days": half_lives,
         **dict.fromkeys(reversed(range(rankers)), SHARES),
         "approval": (0.0, 0.3, 0.6, 1.0, 1.5) if explicit else (0.0,),
         "exponent": (-0.2, -0.1, -0.05, 0.0, 0.05, 0.1, 0.2, 0.3),

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -16,11 +17,11 @@ from ltlab.plugin import (
     State,
     Stateful,
     interactions,
-    kernel,
     largest_products,
     param,
 )
 from ltlab_ranking.scaling import power, scaled
+from ltlab_ranking.tiles import by_tiles, transposed_product
 
 MOST_PRODUCTS = 2_000_000_000
 """Beyond about this much work, a busy user links each item to only some of their others."""
@@ -34,13 +35,7 @@ class Neighbourhoods(Stateful):
     """Items × items: what an item in a history adds to each of its neighbours."""
 
     def scores(self, histories: sparse.csr_array) -> Floats:
-        scores, weights = np.zeros(histories.shape, np.float32), self.weights
-        _spread(
-            *(histories.indptr, histories.indices, histories.data),
-            *(weights.indptr, weights.indices, weights.data),
-            scores,
-        )
-        return scores
+        return by_tiles(partial(transposed_product, right=self.weights), histories)
 
 
 class _Neighbours(Ranker):
@@ -114,6 +109,7 @@ class RandomWalk(_Neighbours):
 
 
 def _partners(fold: Fold) -> int:
+    """The most items of one user that each of their others is linked to."""
     return max(MOST_PRODUCTS // max(len(fold), 1), 100)
 
 
@@ -125,20 +121,3 @@ def _at_most(matrix: sparse.csr_array, ranks: Ints, count: int) -> sparse.csr_ar
         kept.data[entries[np.argsort(ranks[kept.indices[entries]])[count:]]] = 0
     kept.eliminate_zeros()
     return kept
-
-
-@kernel
-def _spread(
-    starts: Ints,
-    items: Ints,
-    amounts: Floats,
-    neighbour_starts: Ints,
-    neighbours: Ints,
-    weights: Floats,
-    scores: Floats,
-) -> None:
-    for user in range(len(scores)):
-        for entry in range(starts[user], starts[user + 1]):
-            item, amount = items[entry], amounts[entry]
-            for link in range(neighbour_starts[item], neighbour_starts[item + 1]):
-                scores[user, np.uint64(neighbours[link])] += amount * weights[link]

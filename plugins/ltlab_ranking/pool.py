@@ -4,6 +4,7 @@ Each user gets a few hundred candidates: the best by each ranker. A mixture is t
 nDCG on those alone, which takes milliseconds.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,6 +26,7 @@ from ltlab.plugin import (
     recent_counts,
     starts_of,
 )
+from ltlab_ranking.tiles import TILE
 
 BLOCK_CELLS = 2**21
 CANDIDATES_EACH = 60
@@ -39,7 +41,7 @@ def popularity(fold: Fold, days: float) -> Floats:
 
 
 def fit_part(fold: Fold, ranker: Ranker) -> Scorer:
-    """A large model is not cached, as it would push out the blends that are made of it."""
+    """Fit one of a blend's rankers. A large model is not cached: it would push out the blends."""
     return fit_ranker(fold, ranker, keep=ranker.memory(fold) < MOST_KEPT_BYTES)
 
 
@@ -64,43 +66,27 @@ class Pool:
         rankers: tuple[Ranker, ...],
         users: Ints,
         targets: sparse.csr_array,
-        lives: tuple[float, ...],
+        half_lives: tuple[float, ...],
         days: float,
     ) -> "Pool":
+        """For `users`, whose held-out items are the rows of `targets`. The fold spans `days`."""
         scorers = [fit_part(fold, ranker) for ranker in rankers]
-        plain = np.ones(fold.n_items)
         # Candidates come from both ends: without recency, and with much of it.
-        views = {0.0: plain}
+        views = {0.0: np.ones(fold.n_items)}
         if days:
-            views[lives[-2]] = item_weights(fold, Advice(trend=0.75, trend_days=days / 50))
-        counts = [popularity(fold, life) for life in {days / 300, days / 30}]
-        size = max(BLOCK_CELLS // fold.n_items // 64 * 64, 64 if len(lives) == 1 else 32)
-        rows, items, tops, gathered = [], [], [], []
-        for first in range(0, len(users), size):
-            histories = Histories.of(fold)[users[first : first + size]]
-            seen = histories.matrix(fold.n_items)
-            scores = {
-                life: [one.scores(histories.matrix(fold.n_items, life)) for one in scorers]
-                for life in lives
-            }
-            found = [
-                best_unseen(own, weights, seen, CANDIDATES_EACH)
-                for life, weights in views.items()
-                for own in scores[life]
-            ]
-            tops.append(
-                [one.scores[:, :LIST_LENGTH].clip(0).sum() for one in found[: len(scorers)]]
+            views[half_lives[-2]] = item_weights(fold, Advice(trend=0.75, trend_days=days / 50))
+        counts = [popularity(fold, half_life) for half_life in {days / 300, days / 30}]
+        size = max(BLOCK_CELLS // fold.n_items // TILE * TILE, TILE // 2 if days else TILE)
+        firsts = range(0, len(users), size)
+        blocks = [
+            _candidates(
+                Histories.of(fold)[users[first : first + size]], scorers, half_lives, views, counts
             )
-            found += [
-                best_unseen(np.broadcast_to(one, seen.shape), plain, seen, CANDIDATES_EACH)
-                for one in counts
-            ]
-            listed = np.sort(np.hstack([one.items for one in found]), axis=1)
-            row, place = np.nonzero(np.diff(listed, axis=1, prepend=-1))
-            rows.append(first + row)
-            items.append(listed[row, place])
-            gathered.append([[own[row, items[-1]] for own in scores[life]] for life in lives])
-        row, item = np.concatenate(rows), np.concatenate(items)
+            for first in firsts
+        ]
+        rows, items, gathered, tops = zip(*blocks, strict=True)
+        row = np.concatenate([first + some for first, some in zip(firsts, rows, strict=True)])
+        item = np.concatenate(items)
         is_target = targets[row, item] if len(row) else np.zeros(0, bool)
         # Users without a target among their candidates score 0 under every mixture.
         kept = (np.bincount(row, is_target, len(users)) > 0)[row]
@@ -111,23 +97,69 @@ class Pool:
             item[kept],
             is_target[kept],
             discounts[np.minimum(targets.sum(axis=1), LIST_LENGTH) - 1],
-            dict(zip(lives, np.concatenate(gathered, axis=2).compress(kept, axis=2), strict=True)),
+            dict(
+                zip(
+                    half_lives, np.concatenate(gathered, axis=2).compress(kept, axis=2), strict=True
+                )
+            ),
             np.maximum(np.sum(tops, axis=0) / (LIST_LENGTH * len(users)), 1e-12),
         )
 
     def ndcg(self, shares: Floats, popular: Floats, settings: Advice) -> float:
-        """The users' mean, if each ranker has its share, and each item starts from `popular`."""
+        """The mean nDCG if each ranker has its share, and each item starts from `popular`."""
         scores = (shares / self.scales).astype(np.float32) @ self.scores[settings.history_days]
         weights = item_weights(self.fold, settings)
         gains = _discounted_gains(self.starts, self.items, self.is_target, scores, popular, weights)
         return float(np.mean(gains / self.ideal))
 
 
+def _candidates(
+    histories: Histories,
+    scorers: list[Scorer],
+    half_lives: tuple[float, ...],
+    views: dict[float, Floats],
+    counts: list[Floats],
+) -> tuple[Ints, Ints, Floats, list[float]]:
+    """The best items by each scorer in each view, and by each of `counts`.
+
+    A view is a half-life of the history and the items' weights. Returns each candidate's user and
+    item, its scores as half-lives × scorers × candidates, and each scorer's sum over its lists.
+    """
+    plain = views[0.0]
+    seen = histories.matrix(len(plain))
+    found = [
+        best_unseen(np.broadcast_to(one, seen.shape), plain, seen, CANDIDATES_EACH)
+        for one in counts
+    ]
+
+    def scores_with(half_life: float) -> Iterator[Floats]:
+        matrix = histories.matrix(len(plain), half_life)
+        return (scorer.scores(matrix) for scorer in scorers)
+
+    viewed = {half_life: list(scores_with(half_life)) for half_life in views}
+    found += [
+        best_unseen(own, weights, seen, CANDIDATES_EACH)
+        for half_life, weights in views.items()
+        for own in viewed[half_life]
+    ]
+    tops = [
+        one.scores[:, :LIST_LENGTH].clip(0).sum() for one in found[len(counts) :][: len(scorers)]
+    ]
+    listed = np.sort(np.hstack([one.items for one in found]), axis=1)
+    rows, places = np.nonzero(np.diff(listed, axis=1, prepend=-1))
+    items = listed[rows, places]
+    gathered = [
+        [own[rows, items] for own in viewed.pop(half_life, None) or scores_with(half_life)]
+        for half_life in half_lives
+    ]
+    return rows, items, np.array(gathered), tops
+
+
 @kernel
 def _discounted_gains(
     starts: Ints, items: Ints, is_target: Bools, scores: Floats, popular: Floats, weights: Floats
 ) -> Floats:
-    """A target ranks below every candidate that ties with it. Overwrites `scores`."""
+    """Each user's DCG. A target ranks below candidates that tie with it. Overwrites `scores`."""
     gains = np.zeros(len(starts) - 1)
     for entry in range(len(items)):
         item = np.uint64(items[entry])

@@ -16,6 +16,7 @@ def test_a_product_equals_scipys_and_each_row_is_the_same_alone(width):
     product = dense_product(left, right)
     assert_allclose(product, left @ right, atol=1e-5)
     assert_array_equal(product, np.vstack([dense_product(left[[n]], right) for n in range(60)]))
+    assert_array_equal(product[:, :1], dense_product(left, right[:, :1]))
 
 
 def test_leading_directions_match_a_full_svd_and_ignore_empty_columns():

@@ -52,7 +52,7 @@ def test_a_rating_study_lists_by_its_ranker_with_ratings_beside(model, small_fra
     assert not listed.prediction.is_monotonic_decreasing
     assert not set(listed.item) & set(items_of(small_frame, "u1"))
     assert model.parts.listed is not None
-    for rows in (model.recommend(all=True, top=12), model.recommend(["u1", "new"], tail=True)):
+    for rows in (model.recommend(all=True, top=25), model.recommend(["u1", "new"], tail=True)):
         expected = model.predict(rows[["user", "item"]])
         pd.testing.assert_frame_equal(rows[list(expected)], expected)
     assert list(listed.title) == ["Synthetic item " + item for item in listed.item]
@@ -87,6 +87,13 @@ def test_a_basket_joins_its_users_own_items(ranking, small_frame):
     first = ranking.recommend("u1").item[0]
     joined = ranking.recommend(history=[*items_of(small_frame, "u1"), first])
     assert list(ranking.recommend("u1", history=[first]).item) == list(joined.item)
+
+
+def test_a_user_with_a_basket_keeps_their_times_and_predictions(small, registry, model):
+    recent = {"lists": Candidate("ei", "itemknn", {"lists.history_days": 30})}
+    timed = Predictor.of(small, Recipe(recent, 0, 1.0, 8), registry)
+    for one in (timed, model):
+        pd.testing.assert_frame_equal(one.recommend("u1", history=["gone"]), one.recommend("u1"))
 
 
 def test_excluded_items_make_room_for_the_next(ranking):
@@ -174,6 +181,7 @@ def test_the_commands_write_what_python_gives(model, small_frame, store, cli, tm
     printed = pd.read_csv(io.StringIO(run("similar", "--all", "--top", 2).out))
     assert list(printed.similar) == list(model.similar(all=True, top=2).similar)
     assert "no item 'gone'" in run("similar", "--item", "gone").err
+    assert len(run("recommend", "--user", "u1").err.splitlines()) == 1
     assert "newcomer" in run("recommend", "--user", "nobody").err
     explained = run("recommend", "--history", "i5,gone", "--reasons")
     assert "1 unknown item: gone" in explained.err

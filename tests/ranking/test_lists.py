@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 
 import ltlab
 from ltlab.contract.state import state_of
 from ltlab.engine.candidate import Candidate
-from ltlab.engine.lists import NO_ITEM, Histories, Lists, Recommender, fit_recommender
-from ltlab.plugin import Fold, Grouping, LtlabError, Ranker, Strategy, interactions
+from ltlab.engine.lists import NO_ITEM, Histories, Lists, Recommender, fit_recommender, reasons_for
+from ltlab.plugin import Fold, Grouping, LtlabError, Ranker, Strategy, best_unseen, interactions
 
 DAY, NEW = 86_400, 4
 
@@ -76,6 +77,19 @@ def test_ties_go_by_hash_and_a_short_list_is_padded(fold):
     assert 12 in keeping.lists(history, 5, eligible).items
 
 
+@pytest.mark.parametrize("count", [1, 7, 60])
+def test_selection_equals_a_stable_sort(count):
+    random = np.random.default_rng(count)
+    scores = random.choice([-np.inf, -2.5, -0.0, 0.0, 1e-30, 3.0, np.nan], (70, 50))
+    seen = random.random(scores.shape) < 0.3
+    found = best_unseen(scores, np.ones(50), sparse.csr_array(seen), count)
+    allowed = np.where(seen | np.isnan(scores), -np.inf, scores).astype(np.float32)
+    allowed = np.pad(allowed, ((0, 0), (0, 10)), constant_values=-np.inf)
+    best = np.argsort(-allowed, kind="stable")[:, :count]
+    assert_array_equal(found.scores, np.take_along_axis(allowed, best, 1))
+    assert_array_equal(found.items, np.where(found.scores > -np.inf, best, NO_ITEM))
+
+
 def test_a_new_item_is_listed_for_users_of_its_kind_only_by_borrowing(fold, registry):
     candidate = Candidate.resolve(registry, "ac", "ease", {"lists.borrow": 30})
     strategy, ranker, lists, _ = candidate.ranking_parts(registry)
@@ -103,14 +117,25 @@ def test_reasons_add_up_and_similar_items_are_of_one_kind(fold, registry):
     history = Histories.of(fold)[[30]]
     found = fitted.lists(history, 3)
     for reasons, score in zip(
-        fitted.reasons(history, found.items[0]), found.scores[0], strict=True
+        reasons_for(fitted, history, found.items[0]), found.scores[0], strict=True
     ):
-        assert_allclose([reasons.score, reasons.raised_by.sum()], score, rtol=1e-4)
+        assert_allclose(reasons.raised_by.sum(), score, rtol=1e-4)
         assert 0 < reasons.borrowed < score
         assert set(reasons.history) <= set(history.items)
     items = np.array([1, 80, 84])  # The first has no row.
     similar = fitted.similar(items, 5).items
     assert (similar % 3 == items[:, None] % 3).all() and (similar != items[:, None]).all()
+
+
+def test_a_long_history_is_explained_by_its_most_similar_items(fold, registry, monkeypatch):
+    fitted = fit_recommender(fold, None, registry.create(Ranker, "itemknn"))
+    history, items = Histories.from_rows(np.zeros(70), np.arange(10, 80)), np.array([85, 86])
+    complete = reasons_for(fitted, history, items)
+    monkeypatch.setattr("ltlab.engine.lists.reasons.MOST_SCORES", 0)
+    monkeypatch.setattr("ltlab.engine.lists.reasons.SHORTLIST", 8)
+    for short, whole in zip(reasons_for(fitted, history, items), complete, strict=True):
+        assert len(short.history) <= 16 < len(whole.history)
+        assert_array_equal(short.raised_by[:3], whole.raised_by[:3])
 
 
 @pytest.mark.parametrize("most_dense", [5_000, 10])

@@ -2,7 +2,8 @@
 
 from ltlab.engine.lists.fitting import as_ranked, fit_ranker, fit_recommender, training_lists
 from ltlab.engine.lists.histories import Histories, interactions
-from ltlab.engine.lists.recommender import Reasons, Recommender
+from ltlab.engine.lists.reasons import reasons_for
+from ltlab.engine.lists.recommender import Recommender
 from ltlab.engine.lists.selection import NO_ITEM, TopLists, best_unseen
 from ltlab.engine.lists.settings import Lists
 from ltlab.engine.lists.weights import item_weights, recent_counts
@@ -11,7 +12,6 @@ __all__ = [
     "NO_ITEM",
     "Histories",
     "Lists",
-    "Reasons",
     "Recommender",
     "TopLists",
     "as_ranked",
@@ -20,6 +20,7 @@ __all__ = [
     "fit_recommender",
     "interactions",
     "item_weights",
+    "reasons_for",
     "recent_counts",
     "training_lists",
 ]

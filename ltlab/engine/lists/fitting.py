@@ -22,7 +22,7 @@ from ltlab.engine.memory import require_memory
 from ltlab.machine import one_thread
 
 MOST_REMEMBERED_SCORES = 2**25
-PASSING_BYTES = 3 * 2**27
+BLOCK_CACHE_BYTES = 3 * 2**27
 """Room for one block of scores, and for what two groupings lend from it."""
 
 
@@ -45,7 +45,7 @@ def fit_recommender(
     lists: Lists | None = None,
     keeps_seen: bool = False,
 ) -> Recommender:
-    """A ranker with borrowing under `strategy`, or with none."""
+    """Fit a ranker, with borrowing under `strategy` if there is one."""
     lists = lists or Lists()
     fold = as_ranked(fold, lists)
     borrows = lists.borrow > 0 and not ranker.ignores_grouping
@@ -80,12 +80,13 @@ def training_lists(
     size = max(MOST_REMEMBERED_SCORES // folds[0].n_items // TILE, 1) * TILE
     parts: list[list[TopLists]] = [[] for _ in folds]
     for first in range(0, len(users), size):
-        some, passing = users[first : first + size], Cache(PASSING_BYTES)
+        some, block_cache = users[first : first + size], Cache(BLOCK_CACHE_BYTES)
         for fold, recommender, found in zip(folds, recommenders, parts, strict=True):
             remember = fold.for_component(training_lists).cached
-            key = recommender.ranker, recommender.history_days, fold.times is None, some.tobytes()
-            for_scores = remember if len(users) <= size else passing.get
-            memos = partial(_keyed, for_scores, key), partial(_keyed, passing.get, key)
+            data = fold.features, fold.times is None, some.tobytes()
+            key = recommender.ranker, recommender.history_days, *data
+            for_scores = remember if len(users) <= size else block_cache.get
+            memos = partial(_keyed, for_scores, key), partial(_keyed, block_cache.get, key)
             found.append(recommender.lists(Histories.of(fold)[some], count, memos=memos))
     nobody = Histories(np.zeros(2, np.int64), np.zeros(0, np.int32), None)
     return [

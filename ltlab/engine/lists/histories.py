@@ -54,8 +54,19 @@ class Histories(Stateful):
         times = None if self.times is None else self.times[rows]
         return Histories(starts_of(counts), self.items[rows], times)
 
+    def joined(self, baskets: "Histories") -> "Histories":
+        """Each history with the items of the same row of `baskets`, which have no times."""
+        users = [np.repeat(np.arange(len(self)), np.diff(one.starts)) for one in (self, baskets)]
+        untimed = np.full(len(baskets.items), np.nan)
+        times = None if self.times is None else np.append(self.times, untimed)
+        items = np.append(self.items, baskets.items)
+        return Histories.from_rows(np.concatenate(users), items, times, len(self))
+
     def matrix(self, n_items: int, half_life: float = 0.0) -> sparse.csr_array:
-        """Users × items. A weight halves for each `half_life` days before the user's latest."""
+        """Users × items. A weight halves for each `half_life` days before the user's latest.
+
+        An item without a time counts in full.
+        """
         weights = np.ones(len(self.items), np.float32)
         if half_life and self.times is not None and len(self.items):
             counts = np.diff(self.starts)

@@ -15,7 +15,7 @@ from ltlab.contract.ranker import Ranker, Scorer
 from ltlab.contract.state import State, Stateful
 from ltlab.engine.lists.borrowing import Lenders
 from ltlab.engine.lists.histories import Histories
-from ltlab.engine.lists.selection import NO_ITEM, TILE, Tiles, TopLists, as_tiles, select
+from ltlab.engine.lists.selection import NO_ITEM, TILE, Loans, Selection, Tiles, TopLists, as_tiles
 from ltlab.errors import LtlabError
 from ltlab.machine import one_thread
 
@@ -29,24 +29,6 @@ Memo = Callable[[Hashable, Callable[[], Any]], Any]
 
 def _afresh(key: Hashable, compute: Callable[[], Any]) -> Any:
     return compute()
-
-
-@dataclass(frozen=True)
-class Reasons:
-    """Why an item has its score. Items are codes, and each array is sorted by its amounts."""
-
-    score: float
-    history: Ints
-    """The user's items that raise the score."""
-    raised_by: Floats
-    """What each would add, were it the only one."""
-    without_history: float
-    """The part of the score that every user gets."""
-    lenders: Ints
-    """The items of its group that it gains from."""
-    lent: Floats
-    borrowed: float
-    """The part of the score that comes from its group."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +71,7 @@ class Recommender(Stateful):
         matrix = histories.matrix(self.n_items, self.history_days)
         left_out = sparse.csr_array(matrix.shape) if self.keeps_seen else matrix
         found = self._best(
-            lambda rows: memos[0](rows.start, lambda: as_tiles(self._ranked(matrix[rows]))),
+            lambda rows: memos[0](rows.start, lambda: as_tiles(self.ranker_scores(matrix[rows]))),
             left_out,
             self.weights,
             count,
@@ -97,19 +79,15 @@ class Recommender(Stateful):
             memos[1],
         )
         if self.newcomers is not None and (empty := np.diff(histories.starts) == 0).any():
-            items = (
-                self._by_newcomers
-                if eligible is None
-                else self._by_newcomers[eligible[self._by_newcomers]]
-            )
-            items = items[:count]
+            order = self._by_newcomers
+            items = (order if eligible is None else order[eligible[order]])[:count]
             found.items[empty, : len(items)] = items
             found.scores[empty, : len(items)] = self.newcomers[items]
         return found
 
     def scores(self, histories: Histories) -> Floats:
         """The final scores, users × items, for a few users. Seen items keep theirs."""
-        own = self._ranked(histories.matrix(self.n_items, self.history_days))
+        own = self.ranker_scores(histories.matrix(self.n_items, self.history_days))
         own_weights, lent_weights = self._split(self.weights)
         lent = np.vstack((dense_product(self.lenders.members, own.T), np.zeros(len(own))))
         final = own * own_weights + lent[self.lenders.serving].T * lent_weights
@@ -128,47 +106,12 @@ class Recommender(Stateful):
         def raised(rows: slice) -> Tiles:
             new = sparse.diags_array((self.popularity[items[rows]] == 0).astype(np.float32))
             probes = own[rows] + new @ self.lenders.of_items(items[rows])
-            return as_tiles(self._scores(probes) - self._for_anyone)
+            return as_tiles(self.added_scores(probes))
 
         weights = (self.popularity + SIMILARITY_SHRINKAGE).astype(np.float32) ** np.float32(-0.5)
         found = self._best(raised, own, weights, count, eligible)
         unrelated = found.scores <= 0
         found.items[unrelated], found.scores[unrelated] = NO_ITEM, -np.inf
-        return found
-
-    def reasons(self, history: Histories, items: Ints) -> list[Reasons]:
-        """Why each of `items` has its score, for the one user of `history`."""
-        items = np.asarray(items, np.int32)
-        if self.newcomers is not None and not len(history.items):
-            none = items[:0], np.zeros(0)
-            return [Reasons(one, *none, one, *none, 0.0) for one in self.newcomers[items].tolist()]
-        matrix = history.matrix(self.n_items, self.history_days)
-        weights = self.weights[items]
-        lenders = sparse.diags_array(self.borrow * weights) @ self.lenders.of_items(items)
-        mixture = lenders + sparse.csr_array((weights, (range(len(items)), items)), lenders.shape)
-        scores = self._ranked(matrix)[0]
-        singles = sparse.csr_array(
-            (matrix.data, matrix.indices, np.arange(matrix.nnz + 1, dtype=np.int32)),
-            (matrix.nnz, self.n_items),
-        )
-        raised = np.zeros((len(items), matrix.nnz))
-        for rows in self._blocks(matrix.nnz):
-            raised[:, rows] = mixture @ (self._scores(singles[rows]) - self._for_anyone).T
-        totals = mixture @ scores
-        for_anyone = mixture @ self._for_anyone[0] if raised.any() else totals
-        found = []
-        for row in range(len(items)):
-            group = lenders[[row]]
-            lent = group.data * scores[group.indices]
-            found.append(
-                Reasons(
-                    float(totals[row]),
-                    *_largest_first(matrix.indices, raised[row]),
-                    float(for_anyone[row]),
-                    *_largest_first(group.indices, lent),
-                    float(lent.sum()),
-                )
-            )
         return found
 
     def _best(
@@ -184,42 +127,43 @@ class Recommender(Stateful):
         if eligible is not None:
             candidates = candidates[eligible[candidates]]
         own_weights, lent_weights = self._split(weights)
-        starts, seen = left_out.indptr.astype(np.int64), left_out.indices.astype(np.int32)
-        found = TopLists.empty(left_out.shape[0], min(count, self.n_items))
-        for rows in self._blocks(left_out.shape[0] if count else 0):
+        selection = Selection(left_out, candidates, min(count, self.n_items))
+
+        # A function, so that one block's scores are freed before the next block's are made.
+        def add(rows: slice) -> None:
             for first, tile in zip(range(rows.start, rows.stop, TILE), tiles_of(rows), strict=True):
-                last = first + tile.shape[1]
-                select(
-                    tile,
-                    memo((lenders, first), partial(dense_product, lenders.members, tile)),
-                    lenders.serving,
-                    own_weights,
-                    lent_weights,
-                    candidates,
-                    starts[first : last + 1],
-                    seen,
-                    found.items[first:last],
-                    found.scores[first:last],
-                )
-        return found
+                lent = memo((lenders, first), partial(dense_product, lenders.members, tile))
+                selection.add(first, tile, own_weights, Loans(lent, lenders.serving, lent_weights))
+
+        for rows in self.blocks(left_out.shape[0] if count else 0):
+            add(rows)
+        return selection.lists()
 
     def _split(self, weights: Floats) -> tuple[Floats, Floats]:
         """The weights of an item's own score, and of its whole group's, which includes its own."""
         gain = np.float32(self.borrow) * self.lenders.share
         return weights * (1 - gain * self.lenders.own), weights * gain
 
-    def _blocks(self, rows: int) -> list[slice]:
+    def blocks(self, rows: int) -> list[slice]:
+        """The runs of `rows` histories that the ranker is asked about at once."""
         size = max(BLOCK_CELLS // self.n_items // TILE, 1) * TILE
         return [slice(first, min(first + size, rows)) for first in range(0, rows, size)]
 
-    def _ranked(self, histories: sparse.csr_array) -> Floats:
+    def ranker_scores(self, histories: sparse.csr_array) -> Floats:
         """The ranker's scores, or the items' popularity for a user of whom it can say nothing."""
         scores = self._scores(histories)
-        unsure = np.flatnonzero(scores[:, self._most_popular] == 0)
-        if len(silent := unsure[~scores[unsure].any(axis=1)]):
-            scores = scores.copy()
+        # A look at a few popular items usually settles it.
+        if scores[:, self._most_popular].any(axis=1).all():
+            return scores
+        if (silent := ~scores.any(axis=1)).any():
+            scores = scores.copy(order="K")
             scores[silent] = self.popularity / self.popularity.sum()
         return scores
+
+    def added_scores(self, histories: sparse.csr_array) -> Floats:
+        """What the histories add to the scores that the ranker gives everyone."""
+        scores = self._scores(histories)
+        return scores - self._for_anyone if self._for_anyone.any() else scores
 
     def _scores(self, histories: sparse.csr_array) -> Floats:
         with one_thread():
@@ -242,10 +186,5 @@ class Recommender(Stateful):
         return self.candidates[np.argsort(-self.newcomers[self.candidates], kind="stable")]
 
     @cached_property
-    def _most_popular(self) -> int:
-        return int(self.popularity.argmax())
-
-
-def _largest_first(items: Ints, amounts: Floats) -> tuple[Ints, Floats]:
-    order = np.argsort(-amounts, kind="stable")[: np.count_nonzero(amounts > 0)]
-    return items[order], amounts[order]
+    def _most_popular(self) -> Ints:
+        return np.argpartition(-self.popularity, min(TILE, self.n_items - 1))[:TILE]

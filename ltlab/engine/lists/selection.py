@@ -5,7 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ltlab.arrays import Floats, Ints
+from ltlab.arrays import Floats, Hashes, Ints
+from ltlab.contract.grouping import NO_GROUP
+from ltlab.contract.heaps import key_of, largest_first, replace_least, value_of
 from ltlab.contract.kernels import kernel
 
 NO_ITEM = -1
@@ -28,6 +30,15 @@ class TopLists(NamedTuple):
         return cls(items, np.full((lists, count), -np.inf, np.float32))
 
 
+class Loans(NamedTuple):
+    """What each item gains for a tile of users: its group's score, times a weight."""
+
+    scores: Floats
+    """Groups × users."""
+    serving: Ints
+    weights: Floats
+
+
 def as_tiles(scores: Floats) -> Tiles:
     return [
         np.require(scores[first : first + TILE].T, np.float32, ("C", "W"))
@@ -35,75 +46,90 @@ def as_tiles(scores: Floats) -> Tiles:
     ]
 
 
+class Selection:
+    """Lists in the making, one for each row of `seen`, whose items they leave out.
+
+    Only `candidates` are listed, and of two that tie, the earlier comes first.
+    """
+
+    def __init__(self, seen: sparse.csr_array, candidates: Ints, count: int) -> None:
+        seen = seen if seen.has_sorted_indices else seen.sorted_indices()
+        self._seen = seen.indptr.astype(np.int64), seen.indices.astype(np.int32, copy=False)
+        self._items = np.append(NO_ITEM, candidates[::-1]).astype(np.int32)
+        self._priorities = np.zeros(seen.shape[1], np.int32)
+        self._priorities[candidates] = np.arange(len(candidates), 0, -1)
+        self._heaps = np.zeros((seen.shape[0], count), np.uint64)
+
+    def add(self, first: int, tile: Floats, weights: Floats, loans: Loans | None = None) -> None:
+        """Make the lists from row `first` on. An item's final score is its own times its weight."""
+        loans = loans or Loans(tile, np.full(len(tile), NO_GROUP, np.int32), weights)
+        starts, seen = self._seen
+        heaps = self._heaps[first : first + tile.shape[1]]
+        _select(tile, weights, *loans, self._priorities, starts[first:], seen, heaps)
+
+    def lists(self) -> TopLists:
+        scores, priorities = largest_first(self._heaps)
+        scores[priorities == 0] = -np.inf
+        return TopLists(self._items[priorities], scores)
+
+
 def best_unseen(scores: Floats, weights: Floats, seen: sparse.csr_array, count: int) -> TopLists:
     """Each row's best of `scores` · `weights` outside that row of `seen`. Lower codes win ties."""
-    found, items = TopLists.empty(len(scores), count), np.arange(len(weights), dtype=np.int32)
-    no_group, weights = np.full_like(items, -1), weights.astype(np.float32)
-    starts, taken = seen.indptr.astype(np.int64), seen.indices.astype(np.int32)
-    for first, tile in zip(range(0, len(scores), TILE), as_tiles(scores), strict=True):
-        rows = slice(first, first + TILE)
-        lists = found.items[rows], found.scores[rows]
-        select(tile, tile, no_group, weights, weights, items, starts[first:], taken, *lists)
-    return found
+    selection, weights = Selection(seen, np.arange(len(weights)), count), weights.astype(np.float32)
+    for number, tile in enumerate(as_tiles(scores)):
+        selection.add(number * TILE, tile, weights)
+    return selection.lists()
 
 
 @kernel
-def select(
+def _select(
     scores: Floats,
+    weights: Floats,
     lent: Floats,
     serving: Ints,
-    own_weights: Floats,
     lent_weights: Floats,
-    candidates: Ints,
+    priorities: Ints,
     seen_starts: Ints,
     seen: Ints,
-    best: Ints,
-    best_scores: Floats,
+    heaps: Hashes,
 ) -> None:
-    """Fill `best` and `best_scores`, which start empty. Of tied candidates the earlier wins.
-
-    `scores` is items × users and `lent` groups × users. An item's final score is its own and its
-    group's, each times its weight.
-    """
-    users, count = best.shape
-    final = np.empty(users, np.float32)
-    lowest = np.full(users, -np.inf, np.float32)
-    for item in candidates:
-        own, borrowed, group = own_weights[item], lent_weights[item], serving[item]
-        row = np.uint64(item)
-        for user in range(users):
-            final[user] = own * scores[row, user]
-        if group >= 0:
-            row = np.uint64(group)
-            for user in range(users):
-                final[user] += borrowed * lent[row, user]
-        entering = 0
-        for user in range(users):
-            entering += final[user] > lowest[user]
-        if not entering:
+    """Fill each user's heap, in one pass over the items. One of priority 0 is no candidate."""
+    users = len(heaps)
+    final, lowest = np.empty(users, np.float32), np.full(users, -np.inf, np.float32)
+    to_beat = np.full(users, len(priorities), np.int32)
+    cursors = seen_starts[:users].copy()
+    entering = np.zeros(TILE, np.uint8)
+    words = entering.view(np.uint64)
+    for item in range(len(priorities)):
+        priority, weight, group = priorities[item], weights[item], serving[item]
+        if not priority:
             continue
         for user in range(users):
-            score = final[user]
-            if score > lowest[user] and not _has(
-                seen, seen_starts[user], seen_starts[user + 1], item
-            ):
-                place = count - 1
-                while place and best_scores[user, place - 1] < score:
-                    best[user, place] = best[user, place - 1]
-                    best_scores[user, place] = best_scores[user, place - 1]
-                    place -= 1
-                best[user, place], best_scores[user, place] = item, score
-                lowest[user] = best_scores[user, count - 1]
+            final[user] = weight * scores[item, user]
+        if group != NO_GROUP:
+            row, weight = np.uint64(group), lent_weights[item]
+            for user in range(users):
+                final[user] += weight * lent[row, user]
+        for user in range(users):
+            wins_tie = (final[user] == lowest[user]) & (priority > to_beat[user])
+            entering[user] = (final[user] > lowest[user]) | wins_tie
+        # Few lists change, so their flags are read eight at a time.
+        for word in range((users + 7) // 8):
+            if not words[word]:
+                continue
+            for user in range(8 * word, 8 * word + 8):
+                if entering[user] and not _has(seen, seen_starts, cursors, user, item):
+                    replace_least(heaps, user, key_of(final[user], priority))
+                    least = heaps[user, 0]
+                    if least:
+                        lowest[user], to_beat[user] = value_of(least), np.uint32(least)
 
 
-@kernel(inline="always")
-def _has(items: Ints, start: int, end: int, item: int) -> bool:
-    """Binary search, written so that it compiles without branches."""
-    length = end - start
-    if not length:
-        return False
-    while length > 1:
-        half = length >> 1
-        start += half * (items[np.uint64(start + half)] <= item)
-        length -= half
-    return items[np.uint64(start)] == item
+@kernel
+def _has(seen: Ints, starts: Ints, cursors: Ints, user: int, item: int) -> bool:
+    """Whether the user has the item. Items must be asked about in rising order."""
+    cursor, end = cursors[user], starts[user + 1]
+    while cursor < end and seen[np.uint64(cursor)] < item:
+        cursor += 1
+    cursors[user] = cursor
+    return cursor < end and seen[np.uint64(cursor)] == item

@@ -125,7 +125,7 @@ class RankingEvaluation(Evaluation):
     def minus(self, other: "RankingEvaluation") -> dict[str, Comparison]:
         """Paired by user. Tail recall goes by test pair, allowing for shared users and items."""
         own, theirs = self.user_results, other.user_results
-        clusters = repeated(own["user"])
+        clusters = user_clusters(own["user"])
         tests = {name: compare(own[name], theirs[name], *clusters) for name in ("ndcg", "recall")}
         if (tail := self._returning & self.tested.tail[self._rows]).any():
             hits = (one._joined("ranks")[tail] > 0 for one in (self, other))
@@ -192,7 +192,7 @@ class RankingEvaluation(Evaluation):
         return np.concatenate([getattr(one, name) for one in self.results])
 
 
-def repeated(users: Any) -> list[Ints]:
+def user_clusters(users: Any) -> list[Ints]:
     """The users as clusters for a paired test, if some are tested in several splits."""
     codes, distinct = pd.factorize(users)
     return [codes] if len(distinct) < len(codes) else []

@@ -1,7 +1,6 @@
 """The practical best of a ranking study: the most tail that costs no accuracy."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from ltlab.arrays import Ints
 from ltlab.store import Trial
 from ltlab.store.outcome import Comparison, Verdict
 from ltlab.tasks.paired import compare
-from ltlab.tasks.ranking.evaluation import repeated
+from ltlab.tasks.ranking.evaluation import user_clusters
 from ltlab.tasks.task import Judge
 
 MOST_LOSS = 0.02
@@ -31,12 +30,14 @@ def frontier(ranked: Sequence[Trial]) -> list[Trial]:
 
 class RankingJudge(Judge):
     guides_search = True
+    _clusters: list[Ints] | None = None
+    """Found on first use, since every trial lists the same users."""
 
     def compare(self, first: Trial, second: Trial, measure: str | None = None) -> Comparison:
         values = [self.column(one, measure or self.measure) for one in (first, second)]
-        if not self._clusters:
-            self._clusters.append(repeated(self.column(first, "user")))
-        return compare(values[0], values[1], *self._clusters[0])
+        if self._clusters is None:
+            self._clusters = user_clusters(self.column(first, "user"))
+        return compare(values[0], values[1], *self._clusters)
 
     def verdicts(self, entrants: Sequence[Trial]) -> dict[str, Verdict]:
         best = entrants[0]
@@ -60,8 +61,3 @@ class RankingJudge(Judge):
         recalls = np.array([tail_recall(trial) for trial in trials])
         marks = np.linspace(recalls[0], recalls[-1], FRONTIER_POINTS)
         return [trials[n] for n in np.unique(np.abs(recalls[:, None] - marks).argmin(axis=0))]
-
-    @cached_property
-    def _clusters(self) -> list[list[Ints]]:
-        """Filled on first use. Every trial lists the same users."""
-        return []

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ltlab.arrays import Ints
+from ltlab.arrays import Bools, Ints
 from ltlab.contract.fold import Fold
 from ltlab.hashing import mix
 from ltlab.splits import Split
@@ -16,7 +16,7 @@ NEW_USER = 2
 
 @dataclass(frozen=True)
 class Targets:
-    """Alike for every candidate. The first four arrays have an entry for each pair."""
+    """A split's test pairs that count. The first four arrays have an entry for each pair."""
 
     rows: Ints
     """Its row in the split's test rows."""
@@ -34,7 +34,10 @@ class Targets:
     def of(
         cls, split: Split, fold: Fold, liked: float | None, keeps_seen: bool, most_users: int | None
     ) -> "Targets":
-        """With `most_users`, a seeded sample of that many, and the same share of the new users."""
+        """The liked and unseen test pairs.
+
+        With `most_users`, of a seeded sample of that many, and of the same share of new users.
+        """
         pairs, test = split.pairs, split.test
         counts = np.ones(len(test), bool)
         if fold.explicit:
@@ -64,7 +67,7 @@ class Targets:
         return np.where(keys[places] == wanted, places % listed.shape[1] + 1, 0).astype(np.int16)
 
 
-def _is_seen(fold: Fold, users: Ints, items: Ints) -> np.ndarray:
+def _is_seen(fold: Fold, users: Ints, items: Ints) -> Bools:
     trained = fold.items.astype(np.int64) << 32 | fold.users
     asked = items.astype(np.int64) << 32 | users
     return trained[np.searchsorted(trained, asked).clip(max=len(trained) - 1)] == asked

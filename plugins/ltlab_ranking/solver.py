@@ -12,17 +12,17 @@ from scipy import sparse
 
 from ltlab.plugin import Floats, Stateful, dense_product, kernel
 from ltlab_ranking.scaling import scaled
-
-TOGETHER = 64
-"""Users solved for at once."""
+from ltlab_ranking.tiles import by_tiles, transposed_product
 
 
 @dataclass(frozen=True)
 class Solver(Stateful):
+    """The training interactions, from which each history's scores are solved for."""
+
     holds = "histories"
 
     by_user: sparse.csr_array
-    """A."""
+    """The matrix A, users × items."""
     steps: int
     sources: Floats
     """What a history's entries are multiplied by."""
@@ -36,20 +36,19 @@ class Solver(Stateful):
         return cls(scaled(matrix, columns=1 / roots), steps, 1 / roots, roots)
 
     def scores(self, histories: sparse.csr_array) -> Floats:
-        histories, parts = scaled(histories, columns=self.sources), []
-        for first in range(0, histories.shape[0], TOGETHER):
-            overlaps = (histories[first : first + TOGETHER] @ self._by_item).T.toarray(order="C")
-            users = self._solved(overlaps)
-            np.maximum(users, np.float32(self.negatives) * users, out=users)
-            parts.append(dense_product(self._to_scores, users))
-        return (parts[0] if len(parts) == 1 else np.hstack(parts)).T
+        return by_tiles(self._tile_scores, scaled(histories, columns=self.sources))
 
     def filtered(self, overlaps: Floats) -> Floats:
         """Aᵀ (I + AAᵀ)⁻¹ · overlaps."""
         return dense_product(self._by_item, self._solved(overlaps))
 
+    def _tile_scores(self, histories: sparse.csr_array) -> Floats:
+        users = self._solved(transposed_product(histories, self._by_item))
+        np.maximum(users, np.float32(self.negatives) * users, out=users)
+        return dense_product(self._to_scores, users)
+
     def _solved(self, residual: Floats) -> Floats:
-        """Each column on its own, preconditioned by the diagonal. Overwrites `residual`."""
+        """(I + AAᵀ)⁻¹ · residual, preconditioned by the diagonal. Overwrites `residual`."""
         to_shared, from_shared, own, diagonal = self._system
         solution, direction = np.zeros_like(residual), residual / diagonal[:, None]
         size = _column_products(residual, direction)
