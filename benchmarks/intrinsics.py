@@ -12,7 +12,8 @@ from scipy import sparse
 import ltlab
 from benchmarks.harness import cpu_timed, data_path, publish
 from ltlab.contract.products import _add_rows, dense_product
-from ltlab_cf.vector import add_products, aligned_rows
+from ltlab.plugin import vectors
+from ltlab_cf.similarities import add_products
 
 NAMES = ("ml-100k", "ml-1m")
 COLUMNS, TARGETS = 1_024, 1_000
@@ -47,7 +48,7 @@ def rows(name: str) -> Iterator[dict[str, Any]]:
     single = ratings.astype(np.float32)
     dense = np.random.default_rng(0).random((ratings.shape[1], COLUMNS), np.float32)
     by = [(m.indptr, m.indices.astype(np.uint32), m.data) for m in (ratings.tocsc(), ratings)]
-    sums = aligned_rows(ratings.shape[1])
+    sums = vectors.aligned(4 * ratings.shape[1], np.float64).reshape(-1, 4)
 
     def by_rows() -> np.ndarray:
         product = np.zeros((ratings.shape[0], COLUMNS), np.float32)

@@ -1,6 +1,7 @@
 """Everything a plugin needs. Plugins import from here and nowhere else in ltlab."""
 
 from ltlab.arrays import Bools, Floats, Hashes, Ints, ranges, starts_of
+from ltlab.contract import vectors
 from ltlab.contract.adapter import RegressorLearner
 from ltlab.contract.biases import BiasModel
 from ltlab.contract.component import Component, Role
@@ -86,4 +87,5 @@ __all__ = [
     "standardise",
     "starts_of",
     "state_of",
+    "vectors",
 ]

@@ -1,22 +1,16 @@
 """A sparse matrix times a dense one, a panel of columns at a time, with the sums in registers.
 
-A panel stays in a core's own cache while every sparse row passes over it. Numba keeps no array in
-registers, so the inner loop is written in LLVM's vector instructions.
+A panel stays in a core's own cache while every sparse row passes over it.
 """
 
-from typing import Any
-
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 
 from ltlab.arrays import Floats, Ints
-from ltlab.contract.kernels import kernel
+from ltlab.contract.kernels import Index, kernel
+from ltlab.contract.vectors import Vector, aligned, fill, load, store
 
 WIDTH = 64
-CACHE_LINE = 64
+FOUR = np.uint64(4)
 
 
 def add_by_panels(
@@ -26,9 +20,7 @@ def add_by_panels(
     # Aligning a panel with the cache lines pays only if each of its rows is read many times.
     if dense.shape[1] == WIDTH and len(rows) < 32 * len(dense):
         return _multiply(starts, rows, weights, dense, 0, product)
-    cells = np.zeros(len(dense) * WIDTH + CACHE_LINE, np.float32)
-    skipped = -cells.ctypes.data % CACHE_LINE // cells.itemsize
-    panel = cells[skipped : skipped + len(dense) * WIDTH].reshape(-1, WIDTH)
+    panel = aligned(len(dense) * WIDTH, np.float32).reshape(-1, WIDTH)
     for first in range(0, dense.shape[1], WIDTH):
         columns = dense[:, first : first + WIDTH]
         panel[:, : columns.shape[1]] = columns
@@ -43,50 +35,28 @@ def _multiply(
     sums = np.empty(WIDTH, np.float32)
     offset, width = np.uint64(first), np.uint64(min(WIDTH, product.shape[1] - first))
     for row in range(len(starts) - 1):
-        _sum_rows(panel, rows, weights, np.int64(starts[row]), np.int64(starts[row + 1]), sums)
+        store(sums, 0, _sum_rows(panel, rows, weights, starts[row], starts[row + 1]))
         for column in range(width):
             product[row, offset + column] = sums[column]
 
 
-def _define_sum_rows(
-    typing: Any, panel: Any, rows: Any, weights: Any, start: Any, end: Any, sums: Any
-) -> Any:
-    """Inside a kernel: `sums = weights[start:end] @ panel[rows[start:end]]`.
+@kernel(inline="always")
+def _sum_rows(panel: Floats, rows: Ints, weights: Floats, start: Index, end: Index) -> Vector:
+    """`weights[start:end] @ panel[rows[start:end]]`.
 
     Terms are added four at a time, in the order of `products._add_rows`, so the two round alike.
     """
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        vector, number = ir.VectorType(ir.FloatType(), WIDTH), ir.IntType(64)
-        panel, rows, weights, sums = (
-            context.make_array(signature.args[place])(context, builder, arguments[place]).data
-            for place in (0, 1, 2, 5)
-        )
-        start, end = arguments[3:5]
-        panel, zeros = builder.bitcast(panel, vector.as_pointer()), ir.Constant(vector, None)
-
-        def term(entry: Any, later: int = 0) -> Any:
-            place = [builder.add(entry, number(later))]
-            values = builder.load(
-                builder.gep(panel, [builder.load(builder.gep(rows, place))]), align=4
-            )
-            one = builder.insert_element(
-                zeros, builder.load(builder.gep(weights, place)), number(0)
-            )
-            everywhere = ir.Constant(ir.VectorType(ir.IntType(32), WIDTH), None)
-            return builder.fmul(builder.shuffle_vector(one, zeros, everywhere), values)
-
-        total = cgutils.alloca_once_value(builder, zeros)
-        rest = builder.sub(end, builder.and_(builder.sub(end, start), number(3)))
-        with cgutils.for_range_slice(builder, start, rest, number(4)) as (entry, _):
-            a, b, c, d = (term(entry, later) for later in range(4))
-            four = builder.fadd(builder.fadd(a, b), builder.fadd(c, d))
-            builder.store(builder.fadd(builder.load(total), four), total)
-        with cgutils.for_range_slice(builder, rest, end, number(1)) as (entry, _):
-            builder.store(builder.fadd(builder.load(total), term(entry)), total)
-        builder.store(builder.load(total), builder.bitcast(sums, vector.as_pointer()), align=4)
-
-    return types.void(panel, rows, weights, start, end, sums), generate
+    total, entry = fill(0.0, load(panel, 0, WIDTH)), np.uint64(start)
+    while entry + FOUR <= np.uint64(end):
+        a, b = _term(panel, rows, weights, entry, 0), _term(panel, rows, weights, entry, 1)
+        c, d = _term(panel, rows, weights, entry, 2), _term(panel, rows, weights, entry, 3)
+        total, entry = total + ((a + b) + (c + d)), entry + FOUR
+    for last in range(entry, np.uint64(end)):
+        total += _term(panel, rows, weights, last, 0)
+    return total
 
 
-_sum_rows: Any = intrinsic(_define_sum_rows)
+@kernel(inline="always")
+def _term(panel: Floats, rows: Ints, weights: Floats, entry: Index, later: int) -> Vector:
+    place = entry + np.uint64(later)
+    return load(panel, rows[place], WIDTH) * weights[place]

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ltlab.plugin import NO_GROUP, Floats, Index, Ints, kernel
-from ltlab_cf.vector import add_products, aligned_rows
+from ltlab.plugin import NO_GROUP, Floats, Index, Ints, kernel, vectors
 
+Four = tuple[float, float, float, float]
 NO_ROW = -1
 TABLE_BYTES = 2**25
 STEPS_PER_CELL = 2
@@ -71,7 +71,8 @@ class Scratch(NamedTuple):
     @classmethod
     def of(cls, data: Neighbourhood) -> "Scratch":
         size = len(data.counts) + 1
-        return cls(aligned_rows(size), np.zeros(size, np.float32), np.empty(size, np.uint32))
+        sums = vectors.aligned(4 * size, np.float64).reshape(size, 4)
+        return cls(sums, np.zeros(size, np.float32), np.empty(size, np.uint32))
 
 
 @kernel
@@ -147,6 +148,13 @@ def _sum_over_co_raters(data: Neighbourhood, sums: Floats, touched: Ints, target
     for item in range(n_items):
         touched[item] = item
     return n_items
+
+
+@kernel(inline="always")
+def add_products(table: Floats, row: Index, left: Four, right: Four) -> None:
+    """`table[row] += left * right`, as one vector instruction."""
+    products = vectors.pack(left) * vectors.pack(right)
+    vectors.store(table, row, vectors.load(table, row, 4) + products)
 
 
 @kernel

@@ -5,7 +5,6 @@ scikit-learn's loops over the documents in Python, and a catalogue has 100,000 s
 
 import numpy as np
 from scipy import sparse
-from scipy.special import digamma
 
 from ltlab.plugin import Bools, Floats
 from ltlab_latent.products import row_products
@@ -43,14 +42,20 @@ def infer_shares(counts: sparse.csr_array, by_word: Floats) -> Floats:
 
 
 def _word_weights(by_word: Floats) -> Floats:
-    return np.exp(digamma(by_word) - digamma(by_word.sum(axis=0)))
+    return np.exp(_digamma(by_word) - _digamma(by_word.sum(axis=0)))
 
 
 def _share_tokens(
     counts: sparse.csr_array, by_document: Floats, words: Floats
 ) -> tuple[Floats, sparse.csr_array]:
     """Topic t's share of entry (d, w) is documents[d, t] · words[w, t] · ratios[d, w]."""
-    documents = np.exp(digamma(by_document))
+    documents = np.exp(_digamma(by_document))
     rows = np.repeat(np.arange(counts.shape[0]), np.diff(counts.indptr))
     ratios = counts.data / row_products(documents, rows, words, counts.indices)
     return documents, sparse.csr_array((ratios, counts.indices, counts.indptr), counts.shape)
+
+
+def _digamma(values: Floats) -> Floats:
+    from scipy.special import digamma  # Every command would wait for this import.
+
+    return digamma(values)

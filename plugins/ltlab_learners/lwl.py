@@ -1,35 +1,38 @@
 """Locally weighted learning (Atkeson, Moore and Schaal, 1997) with a stump for each query.
 
-A row's variables are those of two *points*, its user and its item. Its squared distance is the sum
-of theirs, and a stump needs only each point's totals of weight and of weighted rating. Queries go
-through in batches, one in each *lane*, so that every inner loop runs over lanes and is vectorised.
+A stump needs only each user's and each item's totals of weight and of weighted rating. Queries go
+through in batches, one in each lane of a vector.
 """
 
-from typing import Literal, NamedTuple, get_args
+from typing import get_args
 
 import numpy as np
 
-from ltlab.plugin import Choice, Floats, Fold, Grouping, Ints, kernel, param
-from ltlab_learners.lazy import LazyLearner, admit, query_rows, range_factor
+from ltlab.plugin import Choice, Floats, Fold, Grouping, Ints, kernel, param, vectors
+from ltlab_learners.lazy import LazyLearner, query_rows
 from ltlab_learners.rows import (
     Groups,
     Rows,
     columns_of,
     rows_of,
-    sort_entries,
-    sorted_by_variable,
     zero,
 )
-from ltlab_learners.splits import TIED, variance_gain
+from ltlab_learners.splits import ONE, TIED
 from ltlab_learners.trees import threshold
-
-Shape = Literal["linear", "epanechnikov", "tricube"]
-LINEAR, EPANECHNIKOV, TRICUBE = range(3)
-LANES = 32
-# Each point, and the search for a stump, keeps several numbers for each lane, at these offsets.
-WEIGHT, TOTAL, ALL_WEIGHT, ALL_TOTAL, GAIN, LEFT_WEIGHT, LEFT_TOTAL, CUT = range(
-    0, 8 * LANES, LANES
+from ltlab_learners.weighing import (
+    LANES,
+    TOTAL,
+    WEIGHT,
+    Shape,
+    Side,
+    side_of,
+    sorted_entries,
+    weigh,
 )
+
+GAIN, CUT, LEFT_WEIGHT, LEFT_TOTAL = range(4)
+"""What the search for a stump keeps of each lane's best cut."""
+load, store, fill, where = vectors.load, vectors.store, vectors.fill, vectors.where
 
 
 class LocallyWeighted(LazyLearner):
@@ -66,21 +69,6 @@ class LocallyWeighted(LazyLearner):
         return 24.0 * LANES * min(2 * int(grouping.sizes(fold).max(initial=0)), tables)
 
 
-class Side(NamedTuple):
-    """A group's distinct users, or its distinct items."""
-
-    points: Ints
-    """Each row's point."""
-    variables: tuple[int, int]
-    """The range of variables that describe this side."""
-    columns: Floats
-    order: Ints
-    distances: Floats
-    """Points × lanes: this side's part of the squared distance."""
-    totals: Floats
-    """Points × (`WEIGHT` and `TOTAL` of each lane)."""
-
-
 @kernel
 def _answer(
     rows: Rows,
@@ -98,173 +86,71 @@ def _answer(
             continue
         # Users far outnumber items in sparse data, so theirs are the numbers to read in sequence.
         by_item = rows_of(rows, groups, group)
-        chosen = _sorted_entries(rows.user_rows, by_item)
+        chosen = sorted_entries(ranked.user_rows, by_item)
         for place, entry in enumerate(chosen):
             chosen[place] = by_item[np.uint32(entry)]
-        users = _side(rows, ranked, chosen, rows.user_rows, (first, split))
-        items = _side(rows, ranked, chosen, rows.item_rows, (split, last))
+        users = side_of(rows, ranked, chosen, ranked.user_rows, (first, split))
+        items = side_of(rows, ranked, chosen, rows.item_rows, (split, last))
         ratings = columns_of(rows, chosen)[-1]
         for start in range(starts[group], starts[group + 1], LANES):
             batch = queries[start : min(start + LANES, starts[group + 1])]
-            _measure(users, batch)
-            _measure(items, batch)
-            _weigh(users, items, ratings, _reach(users, items, len(batch), neighbours), shape)
+            weigh(users, items, ratings, batch, neighbours, shape)
             _fit_stumps(users, items, batch, answers[start:])
     return answers
 
 
 @kernel
-def _sorted_entries(codes: Ints, chosen: Ints) -> Ints:
-    """`code << 32 | place in chosen`, in rising order."""
-    entries = np.empty(len(chosen), np.int64)
-    for place, row in enumerate(chosen):
-        entries[place] = np.int64(codes[row]) << 32 | place
-    sort_entries(entries)
-    return entries
-
-
-@kernel
-def _side(rows: Rows, ranked: Rows, chosen: Ints, codes: Ints, variables: tuple[int, int]) -> Side:
-    entries = _sorted_entries(codes, chosen)
-    points, examples = np.empty(len(chosen), np.uint32), np.empty(len(chosen), np.int64)
-    count = 0
-    for place, entry in enumerate(entries):
-        if place == 0 or entry >> 32 != entries[place - 1] >> 32:
-            examples[count] = chosen[np.uint32(entry)]
-            count += 1
-        points[np.uint32(entry)] = count - 1
-    columns, order = (
-        columns_of(rows, examples[:count]),
-        sorted_by_variable(ranked, examples[:count]),
-    )
-    distances, totals = np.empty((count, LANES)), np.empty((count, 2 * LANES))
-    return Side(points, variables, columns, order, distances, totals)
-
-
-@kernel
-def _measure(side: Side, batch: Floats) -> None:
-    """Set the side's distances to a batch of queries, and clear its totals."""
-    columns, distances, (first, last) = side.columns, side.distances, side.variables
-    values, factors = np.empty((last, LANES)), np.empty((last, LANES))
-    for variable in range(first, last):
-        low = columns[variable, np.uint32(side.order[variable, 0])]
-        high = columns[variable, np.uint32(side.order[variable, -1])]
-        for lane in range(len(batch)):
-            values[variable, lane] = batch[lane, variable]
-            factors[variable, lane] = range_factor(low, high, batch[lane, variable])
-    distances.ravel()[:] = 0.0
-    side.totals.ravel()[:] = 0.0
-    for point in range(len(distances)):
-        for variable in range(np.uint64(first), np.uint64(last)):
-            value = columns[variable, point]
-            for lane in range(len(batch)):
-                difference = (value - values[variable, lane]) * factors[variable, lane]
-                distances[point, lane] += difference * difference
-
-
-@kernel
-def _reach(users: Side, items: Side, lanes: int, neighbours: int) -> Floats:
-    """Each lane's squared bandwidth."""
-    reach, size = np.zeros(lanes), len(users.points)
-    by_user, by_item = users.distances, items.distances
-    if 0 < neighbours < size:
-        heaps = np.empty((lanes, neighbours))
-        heaps[:], reach[:] = np.inf, np.inf
-        for row in range(size):
-            user, item = users.points[row], items.points[row]
-            for lane in range(lanes):
-                distance = by_user[user, lane] + by_item[item, lane]
-                if distance < reach[lane]:
-                    admit(heaps[lane], distance)
-                    reach[lane] = heaps[lane, 0]
-    else:
-        for row in range(size):
-            user, item = users.points[row], items.points[row]
-            for lane in range(lanes):
-                reach[lane] = max(reach[lane], by_user[user, lane] + by_item[item, lane])
-    return reach
-
-
-@kernel
-def _weigh(users: Side, items: Side, ratings: Floats, reach: Floats, shape: int) -> None:
-    """Add each row's weight, and its weighted rating, to the totals of its two points."""
-    lanes = len(reach)
-    inverses, weights = np.empty(lanes), np.empty(lanes)
-    for lane in range(lanes):
-        inverses[lane] = 1 / reach[lane] if reach[lane] > 0 else 0.0
-    by_user, by_item, of_user, of_item = (
-        users.distances,
-        items.distances,
-        users.totals,
-        items.totals,
-    )
-    for row, rating in enumerate(ratings):
-        user, item = users.points[row], items.points[row]
-        for lane in range(lanes):
-            square = by_user[user, lane] + by_item[item, lane]
-            weight = _weight(np.sqrt(square * inverses[lane]), shape)
-            weights[lane] = weight if square <= reach[lane] * TIED else 0.0
-        for lane in range(lanes):
-            of_user[user, WEIGHT + lane] += weights[lane]
-            of_user[user, TOTAL + lane] += weights[lane] * rating
-            of_item[item, WEIGHT + lane] += weights[lane]
-            of_item[item, TOTAL + lane] += weights[lane] * rating
-
-
-@kernel
-def _weight(distance: float, shape: int) -> float:
-    if shape == LINEAR:
-        return 1.0001 - distance
-    return 1.0001 - distance**2 if shape == EPANECHNIKOV else (1.0001 - distance**3) ** 3
-
-
-@kernel
 def _fit_stumps(users: Side, items: Side, batch: Floats, answers: Floats) -> None:
-    lanes, search = len(batch), np.zeros(CUT + LANES)
+    best, whole = np.zeros((4, LANES)), np.zeros((2, LANES))
     for point in range(len(items.totals)):
-        for lane in range(lanes):
-            search[ALL_WEIGHT + lane] += items.totals[point, WEIGHT + lane]
-            search[ALL_TOTAL + lane] += items.totals[point, TOTAL + lane]
-    for lane in range(lanes):
-        answers[lane] = search[ALL_TOTAL + lane] / search[ALL_WEIGHT + lane]
+        for part in (WEIGHT, TOTAL):
+            summed = load(whole, part, LANES) + load(items.totals, 2 * point + part, LANES)
+            store(whole, part, summed)
+    for lane in range(len(batch)):
+        answers[lane] = whole[TOTAL, lane] / whole[WEIGHT, lane]
     for side in (users, items):
         for variable in range(side.variables[0], side.variables[1]):
-            _scan(side.order[variable], side.totals, lanes, search)
-            for lane in range(lanes):
-                if search[CUT + lane] >= 0:
-                    answers[lane] = _leaf_mean(side, variable, search, lane, batch[lane, variable])
+            _scan(side.order[variable], side.totals, whole, best)
+            for lane in range(len(batch)):
+                if best[CUT, lane] >= 0:
+                    weight, total = best[LEFT_WEIGHT, lane], best[LEFT_TOTAL, lane]
+                    if batch[lane, variable] > _cut(side, variable, int(best[CUT, lane]), lane):
+                        weight, total = whole[WEIGHT, lane] - weight, whole[TOTAL, lane] - total
+                    answers[lane] = total / weight
 
 
 @kernel
-def _scan(order: Ints, totals: Floats, lanes: int, search: Floats) -> None:
-    """Note each lane's best cut of one variable, or -1 if an earlier variable's is no worse."""
-    for lane in range(lanes):
-        search[WEIGHT + lane], search[TOTAL + lane], search[CUT + lane] = 0.0, 0.0, -1.0
-    for place in range(len(order) - 1):
+def _scan(order: Ints, totals: Floats, whole: Floats, best: Floats) -> None:
+    """Note each lane's best cut of one variable, or -1 if an earlier variable's is no worse.
+
+    The gain is that of `splits.variance_gain`. It is divided out only for a cut that wins.
+    """
+    all_weight, all_total = load(whole, WEIGHT, LANES), load(whole, TOTAL, LANES)
+    to_beat = load(best, GAIN, LANES)
+    weight = total = fill(0.0, to_beat)
+    store(best, CUT, weight - 1.0)
+    for place in range(np.uint64(len(order) - 1)):
         point = np.uint32(order[place])
-        for lane in range(lanes):
-            search[WEIGHT + lane] += totals[point, WEIGHT + lane]
-            search[TOTAL + lane] += totals[point, TOTAL + lane]
-        if order[place] >> 32 == order[place + 1] >> 32:
-            continue
-        for lane in range(lanes):
-            weight, total = search[WEIGHT + lane], search[TOTAL + lane]
-            whole = search[ALL_WEIGHT + lane]
-            gain = variance_gain(weight, total, whole, search[ALL_TOTAL + lane])
-            if (gain > search[GAIN + lane]) & (weight > 0) & (weight * TIED < whole):
-                search[GAIN + lane], search[CUT + lane] = gain * TIED, place
-                search[LEFT_WEIGHT + lane], search[LEFT_TOTAL + lane] = weight, total
+        weight += load(totals, 2 * point + WEIGHT, LANES)
+        total += load(totals, 2 * point + TOTAL, LANES)
+        excess = total * all_weight - all_total * weight
+        squared, balance = excess * excess, weight * (all_weight - weight)
+        wins = squared > to_beat * balance
+        if vectors.any_lane(wins) and order[place] >> 32 != order[place + ONE] >> 32:
+            wins = wins & (weight > 0.0) & (all_weight > weight * TIED)
+            to_beat = where(wins, squared / balance * TIED, to_beat)
+            store(best, CUT, where(wins, fill(place, weight), load(best, CUT, LANES)))
+            store(best, LEFT_WEIGHT, where(wins, weight, load(best, LEFT_WEIGHT, LANES)))
+            store(best, LEFT_TOTAL, where(wins, total, load(best, LEFT_TOTAL, LANES)))
+    store(best, GAIN, to_beat)
 
 
 @kernel
-def _leaf_mean(side: Side, variable: int, search: Floats, lane: int, value: float) -> float:
-    """The weighted mean on the query's side of the lane's cut."""
-    order, place = side.order[variable], int(search[CUT + lane])
+def _cut(side: Side, variable: int, place: int, lane: int) -> float:
+    """The value between the point at `place` and the next that has any weight in the lane."""
+    order = side.order[variable]
     below = side.columns[variable, np.uint32(order[place])]
     place += 1
-    while place < len(order) - 1 and not side.totals[np.uint32(order[place]), WEIGHT + lane]:
-        place += 1  # Points beyond the bandwidth take no part.
-    weight, total = search[LEFT_WEIGHT + lane], search[LEFT_TOTAL + lane]
-    if value > threshold(below, side.columns[variable, np.uint32(order[place])]):
-        weight, total = search[ALL_WEIGHT + lane] - weight, search[ALL_TOTAL + lane] - total
-    return float(total / weight)
+    while place < len(order) - 1 and not side.totals[np.uint32(order[place]), WEIGHT, lane]:
+        place += 1
+    return threshold(below, side.columns[variable, np.uint32(order[place])])

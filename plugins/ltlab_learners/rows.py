@@ -24,7 +24,10 @@ class Rows(NamedTuple):
 
     @classmethod
     def ranked(cls, fold: Fold) -> "Rows":
-        """With each value replaced by its rank, so that a group sorts in linear time."""
+        """With each value replaced by its rank, so that a group sorts in linear time.
+
+        Users whose variables are all equal share a row of `by_user`.
+        """
         return fold.shared(_ranked_rows).locked()
 
     def locked(self) -> "Rows":
@@ -47,7 +50,9 @@ class Groups(NamedTuple):
 
 def _ranked_rows(fold: Fold) -> Rows:
     rows = Rows.of(fold, fold.variables)
-    return rows._replace(by_user=_ranks(rows.by_user), by_item=_ranks(rows.by_item))
+    by_user, alike = np.unique(_ranks(rows.by_user), axis=0, return_inverse=True)
+    user_rows = alike.astype(rows.user_rows.dtype)[rows.user_rows]
+    return rows._replace(by_user=by_user, user_rows=user_rows, by_item=_ranks(rows.by_item))
 
 
 def _ranks(table: Floats) -> Floats:
