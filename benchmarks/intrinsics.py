@@ -1,4 +1,4 @@
-"""The two loops that are written in LLVM's vector instructions, beside what they replace."""
+"""Two loops that use `ltlab.plugin.vectors`, beside what they replace."""
 
 from collections.abc import Callable, Iterator
 from functools import partial

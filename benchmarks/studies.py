@@ -33,6 +33,7 @@ def study_row(title: str, *flags: object, store: Path | None = None, **env: str)
             "show seconds": shown.seconds,
             "list seconds": listed.seconds,
             "best": summary["best"]["label"],
+            "score": summary["best"]["score"],
         }
     print(row, flush=True)
     return row
@@ -58,6 +59,7 @@ def movielens_100k() -> list[dict[str, Any]]:
 def large() -> list[dict[str, Any]]:
     million, books = (("--data", data_path(name), *GROUPED) for name in ("ml-1m", "book-crossing"))
     return [
+        study_row("ml-1m", "--data", data_path("ml-1m")),
         study_row("ml-1m, linear,cf", *million, "--jobs", 2),
         study_row("ml-1m, linear,cf, one worker", *million, "--jobs", 1),
         study_row("book-crossing, linear,cf", *books, "--trials", 30),

@@ -128,12 +128,14 @@ def _reload(
     """Apply options to data that is already loaded, on top of those that it was loaded with."""
     events, columns = old.training_events(), old.origin.get("columns", {})
     train = Rows.of(events, old.origin.get("source", "the ratings"), columns, old.explicit)
+    train = train.without_guests(options.anonymous)
     train, tested = replace(train, time_unit=old.origin.get("time_unit")), None
     if test is not None:
         tested = _read_test(test, train, options)
     elif old.given_test is not None:
         held = old.as_events(old.given_test)
         tested = Rows.of(held, old.origin.get("test", "test"), columns, old.explicit)
+        tested = tested.without_guests(options.anonymous)
     settings: dict[str, Any] = {
         "scale": options.scale or old.scale,
         "min_user_ratings": max(options.min_user_ratings, events.minimums[0]),

@@ -9,7 +9,7 @@ from typing import Final
 
 from ltlab.engine.candidate import Candidate
 from ltlab.plugin import Registry
-from ltlab.search.alike import AlikeSearch
+from ltlab.search.benchmark import BenchmarkSearch
 from ltlab.search.local import LocalSearch
 from ltlab.search.sampling import Sampler
 from ltlab.search.turns import TurnSearch, by_kind, fits_each_group
@@ -32,12 +32,12 @@ class Proposer:
         budget: int,
         judge: Judge | None = None,
     ) -> None:
-        """With a `judge` that wants it, TPE changes one part of a leading trial at a time."""
+        """The kind of study decides how Optuna's sampler is used. A ranking needs the `judge`."""
         self._plan, self._registry, self._budget, self._batch = plan, registry, budget, config.batch
         sampler = Sampler(plan, registry, config)
-        self._sampler: Sampler | LocalSearch | AlikeSearch | TurnSearch = sampler
+        self._sampler: Sampler | LocalSearch | BenchmarkSearch | TurnSearch = sampler
         if config.benchmark:
-            self._sampler = AlikeSearch(sampler, plan, registry)
+            self._sampler = BenchmarkSearch(sampler, plan, registry)
         elif judge and judge.guides_search and plan.sampler == "tpe":
             self._sampler = LocalSearch(sampler, plan, registry, judge, budget)
         elif plan.sampler == "tpe" and all(by_kind(plan, registry)):

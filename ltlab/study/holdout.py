@@ -30,9 +30,10 @@ def finalists(
     evaluator: Evaluator,
     fixed: Mapping[str, Any],
 ) -> Entrants:
-    """The choices of each contest with their ungrouped twin, then the baseline; each only once.
+    """The candidates to score on the holdout, each listed once with all its roles.
 
-    `contests` is keyed by the prefix of its roles.
+    They are the best, the practical best, that model without groups (`ei`), and the baseline.
+    `contests` has the choices among all trials and among grouped models, by their roles' prefix.
     """
     registry, entries = evaluator.registry, {}
     for prefix, choices in contests.items():
@@ -58,6 +59,7 @@ def finalists(
 
 
 def frontier_entrants(frontier: Sequence[Trial]) -> Entrants:
+    """The trials that show what more tail costs in accuracy."""
     return [
         (Finalist(["frontier"], one.number, one.label, one.model_key), Candidate.of(one))
         for one in frontier
@@ -92,9 +94,9 @@ def score_holdout(
 def score_lists(
     evaluator: Evaluator, workers: Workers, announce: Callable[[str], None]
 ) -> TopN | None:
-    """A rating study's lists, which are the default ranker's, beside the most popular items.
+    """Score a rating study's lists against a list of the most popular items.
 
-    On the holdout, or on the first split of the search if there is none.
+    The default ranker makes them. They are tested on the holdout, or else on the first split.
     """
     scoring, splits, registry = evaluator.task.scoring, evaluator.splits, evaluator.registry
     if not scoring.top_n or evaluator.task.makes_lists:

@@ -16,7 +16,7 @@ from ltlab.splits.popularity import bucket_limits, bucket_of
 
 
 class Tested:
-    """What all candidates' results have in common, worked out once.
+    """The test rows and tested items of some splits, worked out once for all candidates.
 
     `items` has a line for each tested item, with `item`, `ratings` and `in_tail`. Under rolling
     windows an item's popularity changes, so it has a line for each `window` that tests it.

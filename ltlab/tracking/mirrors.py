@@ -1,4 +1,8 @@
-"""A study's two mirrors as one. An outage only leaves a mirror behind, until it catches up."""
+"""Logging a study to its two mirrors, MLflow and Optuna.
+
+The store's record is the original. If a server is out, the study goes on, and that mirror catches
+up from the record later.
+"""
 
 import time
 from collections.abc import Callable

@@ -10,7 +10,7 @@ from ltlab.tracking.view import WORKFLOW, view_address
 
 END = "*ltlab rewrites this note down to here, and keeps what you add below.*"
 FIRST_NOTE = re.compile(r"^\[Open the report\].*\n?", re.M)
-"""All that format 1 wrote."""
+"""The whole note of a format 1 study."""
 LONGEST = 4_000
 
 
@@ -21,7 +21,7 @@ def note_of(answer: Answer, ids: Mapping[str, str | None], present: str) -> str:
         f"[Open the report]({runs}/{ids['summary_run_id']}/artifacts/report.html?{WORKFLOW}) · "
     )
     links = (
-        f"{report if (record.folder / 'report').exists() else ''}"
+        f"{report if record.report_page.exists() else ''}"
         f"[Show ltlab's columns and charts]({view_address(record, str(ids['experiment_id']))})"
     )
     objective, tail = str(record.config.objective), answer.measures.in_tail

@@ -36,10 +36,9 @@ from ltlab.tracking.note import model_note, note_of
 from ltlab.tracking.view import view_tag
 
 NOTE = "mlflow.note.content"
-PAGE = "report.html"
 SUMMARY = "summary"
 PAGE_WITHOUT_USERS = "report-without-users.html"
-"""Beside the page whenever that shows users, which no other file of a report does."""
+"""A report whose page shows users also has this copy without them. No other file shows any."""
 WriteModel = Callable[[Record, Trial, Path], bool]
 """Saves a trial's model in an empty folder, or returns False."""
 
@@ -174,7 +173,7 @@ class Tracker:
             self._api.set_terminated(run.info.run_id)
             self._api.set_tag(run.info.run_id, "ltlab.outcome", digest)
         _link(record, summary_run_id=run.info.run_id)
-        if (page := record.folder / "report" / PAGE).exists():
+        if (page := record.report_page).exists():
             digest = _digest(page.read_bytes())
             if done.get("ltlab.report") != digest:
                 self._add_report(record, run.info)
@@ -182,10 +181,10 @@ class Tracker:
 
     def _add_report(self, record: Record, run: Any) -> None:
         with draft_folder(self._record.home.root) as folder:
-            copy_files(record.folder / "report", folder)
+            copy_files(record.report_page.parent, folder)
             if (anonymous := folder / PAGE_WITHOUT_USERS).exists():
                 if not self._with_users:
-                    shutil.copyfile(anonymous, folder / PAGE)
+                    shutil.copyfile(anonymous, folder / record.report_page.name)
                 anonymous.unlink()
             self._client.upload(folder, run.artifact_uri)
 

@@ -105,7 +105,7 @@ class BayesianFactors(Learner):
         return fold.for_component(self).cached(key, lambda: self.sample(fold, groups))
 
     def shrinkage(self, fold: Fold, grouping: Grouping) -> Shrinkage:
-        """How far to trust the model about newcomers, from a short chain on the earlier ratings."""
+        """Measure how far to trust the model about newcomers, with a short chain on early rows."""
         short = self.shortened(TEST_SWEEP_SHARE)
         strategy = None if self.groups == "none" else grouping.strategy
 

@@ -124,3 +124,13 @@ def test_options_apply_to_loaded_ratings(small):
 def test_sorting_is_stable_whether_or_not_keys_can_be_packed(unit):
     rows, keys = sorted_by(np.array([0, 2, 5, 9]), np.array([3, 1, 3, 1]) * unit)
     assert list(rows) == [2, 9, 0, 5] and list(keys // unit) == [1, 1, 3, 3]
+
+
+def test_guests_are_dropped_from_loaded_data_as_from_a_file():
+    rows = [(user, item, 1 + (user + item) % 5) for user in range(6) for item in range(user, 9)]
+    table = pd.DataFrame(rows, columns=["user", "item", "rating"])
+    guests = DataOptions(anonymous="2,item=7")
+    direct, later = load(table, guests), load(load(table), guests)
+    assert len(later) == len(table.query("user != 2 and item != 7"))
+    assert list(later.pair_hashes(0)) == list(direct.pair_hashes(0))
+    assert later.origin["dropped"] == direct.origin["dropped"]

@@ -65,15 +65,19 @@ def rows_with_ids(
             column.refuse(rounded, f"{cause} Export ids as text, or {other}")
         drop(f"no_{role}", missing)
         drop("rounded_ids", rounded)
-    stated = role_entries(anonymous)
     for role in IDS:
-        if names := [name for whose, name in stated if (whose or "user") == role]:
+        if names := guest_ids(anonymous, role):
             drop(f"no_{role}", coded[role][1].isin(names)[coded[role][0]])
         else:
             refuse_shared_id(table, positions, coded, kept, role)
     if not kept.any():
         raise LtlabError(f"{table.name} has no row with both a user and an item.")
     return kept, dropped
+
+
+def guest_ids(anonymous: str | None, role: str) -> list[str]:
+    """The user ids, or the item ids, that `--anonymous` names."""
+    return [name for whose, name in role_entries(anonymous) if (whose or "user") == role]
 
 
 def _matching_rows(coded: CodedIds, user: str, item: str) -> Bools:

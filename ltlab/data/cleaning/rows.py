@@ -11,7 +11,7 @@ from ltlab.arrays import Floats
 from ltlab.data.cells.ids import read_ids, refuse_two_spellings
 from ltlab.data.cells.numbers import read_amounts, read_ratings
 from ltlab.data.cells.times import read_times
-from ltlab.data.cleaning.dropping import refuse_half_pairs, rows_with_ids
+from ltlab.data.cleaning.dropping import guest_ids, refuse_half_pairs, rows_with_ids
 from ltlab.data.columns.flag import columns_flag
 from ltlab.data.columns.header import IDS, Wanted, without_column_numbers
 from ltlab.data.columns.roles import COLUMNS_HINT, assign_roles
@@ -47,6 +47,14 @@ class Rows(RowArrays):
         """Count each rating as one interaction. An empty rating stays NaN."""
         columns = {role: name for role, name in self.columns.items() if role != "rating"}
         return replace(self, columns=columns, values=self.values * 0 + 1, explicit=False)
+
+    def without_guests(self, anonymous: str | None) -> "Rows":
+        """Apply `--anonymous` to rows that were read without it."""
+        no_user = self.user_ids.isin(guest_ids(anonymous, "user"))[self.users]
+        no_item = self.item_ids.isin(guest_ids(anonymous, "item"))[self.items] & ~no_user
+        causes = {"no_user": int(no_user.sum()), "no_item": int(no_item.sum())}
+        kept = self.take(np.flatnonzero(~no_user & ~no_item))
+        return replace(kept, dropped={cause: count for cause, count in causes.items() if count})
 
     def error(self, row: int, cause: str) -> LtlabError:
         return LtlabError(f"{self.name}, {self.place(row)}: {cause}")

@@ -10,7 +10,7 @@ import pandas as pd
 from ltlab.arrays import Bools, Floats, Ints
 from ltlab.store.outcome import Comparison
 from ltlab.tasks.measures import ERRORS, SEGMENTS
-from ltlab.tasks.paired import compare
+from ltlab.tasks.paired import compare, compare_roots
 from ltlab.tasks.task import Evaluation
 
 
@@ -134,14 +134,10 @@ class RatingEvaluation(Evaluation):
 
 
 def compare_pooled(first: Floats, second: Floats, measure: str, *clusters: Ints) -> Comparison:
-    """The difference in pooled RMSE or MAE, from each rating's signed error under both.
-
-    RMSE₁ − RMSE₂ = (MSE₁ − MSE₂) / (RMSE₁ + RMSE₂), so the test is the one on squared errors.
-    """
+    """The difference in pooled RMSE or MAE, from each rating's signed error under both."""
     if measure == "mae":
         return compare(np.abs(first), np.abs(second), *clusters)
-    scale = float(np.sqrt(np.mean(first**2)) + np.sqrt(np.mean(second**2))) or 1.0
-    return compare(first**2 / scale, second**2 / scale, *clusters)
+    return compare_roots(first**2, second**2, *clusters)
 
 
 def _terms(count: Floats, squared: Floats, absolute: Floats) -> list[Floats]:

@@ -1,8 +1,8 @@
-"""The search of a benchmark's study, which tries what all methods share alike for each of them.
+"""The search of a benchmark's study: every method tries the same values of the shared settings.
 
-Otherwise a strategy could win because its sampler chanced on a better recipe of variables. So every
-other trial makes the next of a fixed list of changes to the shared settings of the leading trial.
-The trials between them keep those, while Optuna samples the method's own settings.
+Otherwise a strategy could win because its sampler chanced on a better recipe of variables. Trials
+alternate. One changes a shared setting of the leading trial, by a fixed list. The next keeps the
+shared settings, while Optuna samples the method's own.
 """
 
 import json
@@ -28,7 +28,7 @@ PLACES = (0.5, 0.25, 0.75, 0.125, 0.375, 0.625, 0.875)
 Settings = dict[str, Any]
 
 
-class AlikeSearch:
+class BenchmarkSearch:
     """Proposes as a function of the seed, the trial's number and the results it is shown."""
 
     def __init__(self, sampler: Sampler, plan: Plan, registry: Registry) -> None:
