@@ -15,6 +15,7 @@ SUITES = {
     "scale": "ten million ratings, and growth with the data",
     "grids": "the papers' grids",
     "accuracy": "bmf and hybrid beside myFM and Surprise",
+    "myfm": "the time of bmf and hybrid beside myFM, all untuned",
     "later": "bmf and hybrid beside baseline on later ratings and newcomers",
     "kernels": "the latent plugin's own SVD and trees beside scikit-learn's and SciPy's",
     "intrinsics": "the loops in LLVM's vector instructions beside plain numba and SciPy",
