@@ -86,7 +86,7 @@ METHODS: dict[str, Callable[[Fold], Fitted]] = {
 
 @cache
 def fold_of(log: str) -> Fold:
-    """With its histories built, which every method is given for free."""
+    """The whole log, with the users' histories built, so that no method is charged for them."""
     fold = _whole(LOGS[log]())
     Histories.of(fold)
     return fold
@@ -96,7 +96,8 @@ def measure(log: str, method: str) -> dict[str, Any]:
     """In a forked process, so that the peak of memory is this method's alone."""
     with warnings.catch_warnings(action="ignore"), redirect_stdout(io.StringIO()):
         fold = fold_of(log)
-        _timings(method, _whole(log_of(20_000, 400, min(fold.n_items // 400, 25) * 400)), 64)
+        # The same code runs on a little data first, so that it is compiled and loaded.
+        _timings(method, _whole(log_of(5_000, 200, min(fold.n_items, 6_000))), PEER_BLOCK)
         before = _peak_mb()
         return {"log": log, "method": method} | _timings(method, fold) | {"MB": _peak_mb() - before}
 

@@ -42,7 +42,7 @@ def benchmark(log: str, scratch: Path) -> Rows:
     run = run_ltlab("benchmark", "command", "--data", data, *flags, "--store", scratch)
     yield {"from": "command"} | _costs(run)
     call = partial(ltlab.run_benchmark, "python", [data], store=scratch, **BENCHMARK)
-    yield {"from": "python", "cpu_s": cpu_with_workers(call)}
+    yield {"from": "python", "cpu_s": _cpu_with_workers(call)}
 
 
 PARTS: dict[str, Callable[[Path], Rows]] = {
@@ -59,7 +59,7 @@ def run(*parts: str) -> None:
             publish(f"ranking-{part}", pd.DataFrame(PARTS[part](Path(scratch))))
 
 
-def cpu_with_workers(work: Callable[[], object]) -> float:
+def _cpu_with_workers(work: Callable[[], object]) -> float:
     before = sum(os.times()[:4])
     work()
     return sum(os.times()[:4]) - before

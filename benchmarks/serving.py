@@ -28,7 +28,7 @@ STUDIES = {
 SHORT = ("--trials", 1, "--folds", 2, "--holdout", 0, "--jobs", 1, "--no-report")
 BATCH = 1_000
 MOST_SCORES = 10**9
-"""With more users × items, or items × items, a list for each is left to the batch to show."""
+"""With more users × items, only the command line is asked for every list."""
 
 Timings = Iterator[tuple[str, float]]
 
@@ -53,7 +53,7 @@ class Questions:
         self.items = model.items.ids[self.item_codes].tolist()
         self.user = model.users.ids[np.argsort(counts)[len(counts) // 2]]
         self.busiest = model.users.ids[counts.argmax()]
-        self.lists_all = len(model.items) * max(len(model.users), len(model.items)) <= MOST_SCORES
+        self.lists_all = len(model.users) * len(model.items) <= MOST_SCORES
 
 
 def in_python(model: Predictor, ask: Questions) -> Timings:
@@ -67,13 +67,15 @@ def in_python(model: Predictor, ask: Questions) -> Timings:
         "busiest user's reasons": partial(model.recommend, ask.busiest, reasons=True),
         "1,000 lists": partial(model.recommend, ask.users),
         "similar to one": partial(model.similar, ask.items[0]),
+        "similar to one, every item": partial(model.similar, ask.items[0], len(model.items)),
         "similar to 1,000": partial(model.similar, ask.items),
     }
     if ask.lists_all:
         calls["all lists"] = partial(model.recommend, all=True)
         calls["all lists, top 20"] = partial(model.recommend, all=True, top=20)
         calls["all lists, top 100"] = partial(model.recommend, all=True, top=100)
-    model.recommend(ask.user, reasons=True), model.similar(ask.items[0])
+    model.recommend(ask.users[:100], tail=True)  # This loads the compiled code.
+    model.recommend(ask.user, reasons=True)
     return ((name, milliseconds(call)) for name, call in calls.items())
 
 
@@ -113,14 +115,13 @@ def through_mlflow(folder: Path, ask: Questions) -> Timings:
 
 
 def on_command_line(store: Path, ask: Questions) -> Iterator[tuple[str, float, float]]:
-    """With each command's peak of memory."""
+    """Each command's time, and its peak of memory."""
     commands = {
         "one list": ("recommend", "--user", ask.user),
         "similar to one": ("similar", "--item", ask.items[0]),
+        "all lists": ("recommend", "--all", "--output", store / "lists.csv"),
+        "similar to all": ("similar", "--all", "--output", store / "similar.csv"),
     }
-    if ask.lists_all:
-        commands["all lists"] = ("recommend", "--all", "--output", store / "lists.csv")
-        commands["similar to all"] = ("similar", "--all", "--output", store / "similar.csv")
     for name, (command, *flags) in commands.items():
         runs = [run_ltlab(command, "study", *flags, "--store", store)]
         while len(runs) < 3 and runs[0].cpu_seconds < 3:

@@ -68,10 +68,10 @@ SHAPES: dict[str, Callable[[], Ratings]] = {
 }
 
 
-def log_of(rows: int, users: int, items: int, busiest_share: float = 0.0) -> Ratings:
+def log_of(rows: int, users: int, items: int) -> Ratings:
     """A timed log with a long tail, in which each user keeps mostly to two topics of 200 items.
 
-    One user also has `busiest_share` of the catalogue.
+    One user also has 95% of the catalogue.
     """
     rng, topics = np.random.default_rng(15), max(items // 200, 2)
     activity, tastes = rng.lognormal(0, 1, users), rng.integers(topics, size=(users, 2))
@@ -81,7 +81,7 @@ def log_of(rows: int, users: int, items: int, busiest_share: float = 0.0) -> Rat
     to_taste = item - item % topics + tastes[user, rng.integers(2, size=draws)]
     item = np.where(rng.random(draws) < 0.5, to_taste, item)
     pairs = rng.permutation(pd.unique(user * items + item))[:rows]
-    pairs = pd.unique(np.append(pairs, np.arange(int(busiest_share * items))))
+    pairs = pd.unique(np.append(pairs, np.arange(int(0.95 * items))))
     times = START + rng.integers(SPAN, size=len(pairs))
     user, item = (pd.Categorical(codes) for codes in np.divmod(pairs, items))
     return replace(Ratings.from_columns(user, item, np.ones(len(pairs)), times), explicit=False)
@@ -90,7 +90,6 @@ def log_of(rows: int, users: int, items: int, busiest_share: float = 0.0) -> Rat
 LOGS: dict[str, Callable[[], Ratings]] = {
     "small": lambda: log_of(100_000, users=1_000, items=2_000),
     "medium": lambda: log_of(1_000_000, users=10_000, items=20_000),
-    "large": lambda: log_of(10_000_000, users=100_000, items=200_000, busiest_share=0.95),
-    "busy-user": lambda: log_of(1_000_000, users=10_000, items=20_000, busiest_share=0.95),
+    "large": lambda: log_of(10_000_000, users=100_000, items=200_000),
     "many-users": lambda: log_of(1_000_000, users=200_000, items=1_000),
 }

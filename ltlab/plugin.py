@@ -22,6 +22,7 @@ from ltlab.engine.lists import (
     fit_ranker,
     interactions,
     item_weights,
+    latest_tenth,
     recent_counts,
 )
 from ltlab.engine.pipeline import FoldSummary, Pipeline, Predictions, fit_predict, group_items
@@ -78,6 +79,7 @@ __all__ = [
     "item_weights",
     "kernel",
     "largest_products",
+    "latest_tenth",
     "leading_directions",
     "mix",
     "one_thread",

@@ -29,13 +29,15 @@ def largest_products(
     count: int,
     hashes: Hashes,
     partners: int = MOST_PARTNERS,
+    importance: Floats | None = None,
 ) -> sparse.csr_array:
     """The `count` largest positive entries in each row of `left @ right`, off its diagonal.
 
     Each row lists them from the largest down. `hashes` has one for each column, and breaks ties.
-    Only the `partners` largest entries of each row of `right` take part.
+    Only the `partners` largest entries of each row of `right` take part or, if each column has an
+    `importance`, those in the most important columns.
     """
-    right = _trimmed(sparse.csr_array(right), partners, hashes)
+    right = _trimmed(sparse.csr_array(right), partners, hashes, importance)
     by_rank = np.argsort(hashes)[::-1].astype(np.int32)
     ranks = np.argsort(by_rank).astype(np.uint64)
     keys = np.zeros((left.shape[0], min(count, right.shape[1])), np.uint64)
@@ -76,12 +78,16 @@ def _arrays(matrix: sparse.csr_array) -> tuple[Ints, Ints, Floats]:
     )
 
 
-def _trimmed(matrix: sparse.csr_array, most: int, hashes: Hashes) -> sparse.csr_array:
+def _trimmed(
+    matrix: sparse.csr_array, most: int, hashes: Hashes, importance: Floats | None
+) -> sparse.csr_array:
     long_rows = np.flatnonzero(np.diff(matrix.indptr) > most)
     if len(long_rows):
         matrix = matrix.copy()
         for start, end in zip(matrix.indptr[long_rows], matrix.indptr[long_rows + 1], strict=True):
-            order = np.lexsort((hashes[matrix.indices[start:end]], -matrix.data[start:end]))
+            columns = matrix.indices[start:end]
+            sizes = matrix.data[start:end] if importance is None else importance[columns]
+            order = np.lexsort((hashes[columns], -sizes))
             matrix.data[start + order[most:]] = 0
         matrix.eliminate_zeros()
     return matrix

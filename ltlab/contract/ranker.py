@@ -30,7 +30,7 @@ class Scorer(Protocol):
 
 @dataclass(frozen=True)
 class Advice:
-    """Values for the parameters of `lists` that the user leaves open. These change no score."""
+    """Values for the parameters of `lists` that the user leaves open. The defaults do nothing."""
 
     history_days: float = 0.0
     trend: float = 0.0

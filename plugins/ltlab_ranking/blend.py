@@ -50,10 +50,12 @@ class Mixture(Stateful):
             total = self.scorers[0].scores(histories)
             total += self.popular
             return total
-        total = np.empty(histories.shape, np.float32, order="F")
-        total[:] = self.popular
+        total = np.broadcast_to(self.popular, histories.shape)
         for scorer, weight in zip(self.scorers, self.weights, strict=True):
-            _add_weighted(total.T, np.asarray(scorer.scores(histories), np.float32).T, weight)
+            part = np.asarray(scorer.scores(histories), np.float32)
+            total = np.require(total, np.float32, ("F", "W"))  # Copied once, and no sooner.
+            _add_weighted(total.T, part.T, weight)
+            del part
         return total
 
     def state(self) -> State:

@@ -115,7 +115,7 @@ class Projection(Stateful):
         return (self.items @ users.T).T
 
 
-class Spectral(Ranker):
+class TruncatedSvd(Ranker):
     """The history projected on the leading singular vectors of the degree-normalised matrix."""
 
     name = "svd"

@@ -5,18 +5,14 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from ltlab.plugin import (
-    Advice,
-    Bools,
-    Fold,
-    Ranker,
-)
+from ltlab.plugin import Advice, Bools, Fold, Ranker, latest_tenth
 from ltlab_ranking.pool import Pool, popularity
 
-HELD_OUT_SHARE = 0.1
 FEWEST_USERS, MOST_USERS = 10, 6_000
 SCORING_BUDGET = 8e9
+"""Operations that may go into scoring the sample of users."""
 HISTORY_OPTIONS = 4
+"""The half-lives of a history that are tried, if there are times. Each needs its own scores."""
 SWEEPS = 3
 SHARES = (0.0, 0.06, 0.12, 0.25, 0.5, 1.0, 2.0, 4.0)
 
@@ -27,6 +23,8 @@ Options = dict[str | int, tuple[float, ...]]
 
 @dataclass(frozen=True)
 class Mixing:
+    """The weight of each ranker and of the popular part, and the advice for the lists."""
+
     weights: list[float]
     popular: float
     popular_days: float
@@ -34,6 +32,7 @@ class Mixing:
 
 
 def sample_size(fold: Fold, rankers: tuple[Ranker, ...]) -> int:
+    """How many users the mixtures are judged on."""
     cost = sum(ranker.scoring_cost(fold) for ranker in rankers)
     passes = 1 if fold.times is None else HISTORY_OPTIONS
     return int(np.clip(SCORING_BUDGET / (passes * cost), MOST_USERS // 20, MOST_USERS))
@@ -41,7 +40,7 @@ def sample_size(fold: Fold, rankers: tuple[Ranker, ...]) -> int:
 
 def choose_mixing(fold: Fold, rankers: tuple[Ranker, ...]) -> Mixing:
     """Start from mostly the first ranker, and change one value at a time while that gains."""
-    inner, held_out, days = _inner_split(fold)
+    inner, held_out, days = latest_tenth(fold) or _random_tenth(fold)
     options, setting = _options(days, fold.explicit, len(rankers))
     scales = np.ones(len(rankers))
     wanted = held_out & (inner.activity > 0)[fold.users]
@@ -63,13 +62,9 @@ def choose_mixing(fold: Fold, rankers: tuple[Ranker, ...]) -> Mixing:
     return Mixing(weights, setting["popular"], setting["popular_days"], _advice(setting))
 
 
-def _inner_split(fold: Fold) -> tuple[Fold, Bools, float]:
-    """An inner fold, the rows that it lacks and, if those are the latest, the days in the fold."""
-    if fold.times is not None and not np.isnan(fold.times).all():
-        first, cut, last = np.nanquantile(fold.times, (0.01, 1 - HELD_OUT_SHARE, 0.99))
-        if cut > first:
-            return *fold.before(cut), float(last - first) / 86_400
-    held_out = fold.inner_folds(round(1 / HELD_OUT_SHARE)) == 0
+def _random_tenth(fold: Fold) -> tuple[Fold, Bools, float]:
+    """As `latest_tenth`, for a fold without times. It spans 0 days."""
+    held_out = fold.inner_folds(10) == 0
     return fold.keep(~held_out), held_out, 0.0
 
 
@@ -97,6 +92,7 @@ def _advice(setting: Setting) -> Advice:
 
 
 def _ascend(ndcg: Callable[[Setting], float], options: Options, setting: Setting) -> Setting:
+    """Coordinate ascent: try each option of each value in turn, and keep whatever gains."""
     best = ndcg(setting)
     for _ in range(SWEEPS):
         before = best

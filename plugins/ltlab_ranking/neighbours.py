@@ -12,7 +12,6 @@ from ltlab.plugin import (
     Components,
     Floats,
     Fold,
-    Ints,
     Ranker,
     State,
     Stateful,
@@ -54,11 +53,11 @@ class _Neighbours(Ranker):
         sources, users, targets = self.factors(fold)
         matrix = interactions(fold)
         left = scaled(matrix, users, sources).T.tocsr()
+        right = scaled(matrix, columns=targets)
         # Of a very busy user's items the popular ones stay: the others say least.
-        by_popularity = np.lexsort((fold.item_hashes, -fold.popularity))
-        ranks = np.argsort(by_popularity).astype(np.uint64)
-        right = _at_most(scaled(matrix, columns=targets), ranks, _partners(fold))
-        found = largest_products(left, right, self._kept(fold), fold.item_hashes, fold.n_items)
+        found = largest_products(
+            left, right, self._kept(fold), fold.item_hashes, _partners(fold), fold.popularity
+        )
         return Neighbourhoods(found)
 
     def restore(self, state: State, registry: Components) -> Neighbourhoods:
@@ -111,13 +110,3 @@ class RandomWalk(_Neighbours):
 def _partners(fold: Fold) -> int:
     """The most items of one user that each of their others is linked to."""
     return max(MOST_PRODUCTS // max(len(fold), 1), 100)
-
-
-def _at_most(matrix: sparse.csr_array, ranks: Ints, count: int) -> sparse.csr_array:
-    """Of each row, the entries in the `count` columns of lowest rank."""
-    kept = matrix.copy()
-    for row in np.flatnonzero(np.diff(kept.indptr) > count):
-        entries = np.arange(kept.indptr[row], kept.indptr[row + 1])
-        kept.data[entries[np.argsort(ranks[kept.indices[entries]])[count:]]] = 0
-    kept.eliminate_zeros()
-    return kept

@@ -30,7 +30,7 @@ class Counts(Stateful):
 
 
 def half_lives(days: float) -> tuple[float, ...]:
-    """None, and some from a tenth to a thousandth of the time that the data spans."""
+    """The half-lives to try: none, and from a tenth to a thousandth of the data's span."""
     return 0.0, *(float(f"{days / part:.2g}") for part in (10, 30, 100, 300, 1000) if days)
 
 

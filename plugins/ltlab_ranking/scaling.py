@@ -7,7 +7,7 @@ from ltlab.plugin import Floats, Ints
 
 
 def power(counts: Ints, exponent: float) -> Floats:
-    """With a count of 0 taken as 1."""
+    """`counts` to the power of `exponent`, with a count of 0 taken as 1."""
     return (np.maximum(counts, 1.0) ** exponent).astype(np.float32)
 
 

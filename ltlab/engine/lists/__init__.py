@@ -6,7 +6,7 @@ from ltlab.engine.lists.reasons import reasons_for
 from ltlab.engine.lists.recommender import Recommender
 from ltlab.engine.lists.selection import NO_ITEM, TopLists, best_unseen
 from ltlab.engine.lists.settings import Lists
-from ltlab.engine.lists.weights import item_weights, recent_counts
+from ltlab.engine.lists.weights import item_weights, latest_tenth, recent_counts
 
 __all__ = [
     "NO_ITEM",
@@ -20,6 +20,7 @@ __all__ = [
     "fit_recommender",
     "interactions",
     "item_weights",
+    "latest_tenth",
     "reasons_for",
     "recent_counts",
     "training_lists",

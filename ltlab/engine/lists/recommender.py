@@ -70,7 +70,7 @@ class Recommender(Stateful):
         """
         matrix = histories.matrix(self.n_items, self.history_days)
         left_out = sparse.csr_array(matrix.shape) if self.keeps_seen else matrix
-        found = self._best(
+        found = self._select(
             lambda rows: memos[0](rows.start, lambda: as_tiles(self.ranker_scores(matrix[rows]))),
             left_out,
             self.weights,
@@ -109,12 +109,12 @@ class Recommender(Stateful):
             return as_tiles(self.added_scores(probes))
 
         weights = (self.popularity + SIMILARITY_SHRINKAGE).astype(np.float32) ** np.float32(-0.5)
-        found = self._best(raised, own, weights, count, eligible)
+        found = self._select(raised, own, weights, count, eligible)
         unrelated = found.scores <= 0
         found.items[unrelated], found.scores[unrelated] = NO_ITEM, -np.inf
         return found
 
-    def _best(
+    def _select(
         self,
         tiles_of: Callable[[slice], Tiles],
         left_out: sparse.csr_array,
@@ -123,6 +123,7 @@ class Recommender(Stateful):
         eligible: Bools | None,
         memo: Memo = _afresh,
     ) -> TopLists:
+        """A list for each row of `left_out`, from the ranker's scores that `tiles_of` gives."""
         lenders, candidates = self.lenders, self.candidates
         if eligible is not None:
             candidates = candidates[eligible[candidates]]
@@ -140,7 +141,7 @@ class Recommender(Stateful):
         return selection.lists()
 
     def _split(self, weights: Floats) -> tuple[Floats, Floats]:
-        """The weights of an item's own score, and of its whole group's, which includes its own."""
+        """The weights of an item's own score, and of its group's, so that it lends itself none."""
         gain = np.float32(self.borrow) * self.lenders.share
         return weights * (1 - gain * self.lenders.own), weights * gain
 
@@ -178,6 +179,7 @@ class Recommender(Stateful):
 
     @cached_property
     def _for_anyone(self) -> Floats:
+        """The ranker's scores for an empty history."""
         return self._scores(sparse.csr_array((1, self.n_items), dtype=np.float32))
 
     @cached_property

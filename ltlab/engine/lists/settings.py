@@ -17,6 +17,7 @@ def _has_trend(values: Mapping[str, Any]) -> bool:
 
 
 def _share(data: Profile, part: int) -> float:
+    """The days that the data spans, divided by `part`, to two digits."""
     return float(f"{data.days / part:.2g}")
 
 

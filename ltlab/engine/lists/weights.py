@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ltlab.arrays import Floats
+from ltlab.arrays import Bools, Floats
 from ltlab.contract.fold import Fold
 from ltlab.contract.ranker import Advice
 from ltlab.engine.lists.histories import DAY
@@ -35,32 +35,43 @@ def recent_counts(fold: Fold, half_life: float) -> Floats:
     return fold.shared(_decayed_counts, half_life)
 
 
-def for_newcomers(fold: Fold) -> Floats:
-    """Scores for a user without a history: the items' shares of the recent interactions.
+def latest_tenth(fold: Fold) -> tuple[Fold, Bools, float] | None:
+    """The fold before its latest tenth, the rows that are new since, and the days that it spans.
 
-    The half-life is the one that would have served the users of the fold's latest tenth best, of
-    whom those that were new then count if there are enough.
+    None if the fold has no times to cut at.
     """
-    half_life = 0.0
-    if fold.times is not None and not np.isnan(fold.times).all():
-        first, cut, last = np.nanquantile(fold.times, (0.01, 0.9, 0.99))
-        if cut > first:
-            past, wanted = fold.before(cut)
-            if fold.explicit:
-                wanted &= fold.ratings >= np.median(fold.ratings)
-            new = wanted & (past.activity[fold.users] == 0)
-            wanted = new if len(np.unique(fold.users[new])) >= FEWEST_NEWCOMERS else wanted
-            users = fold.users[wanted]
-            gains = np.bincount(fold.items[wanted], np.bincount(users)[users] ** -0.5, fold.n_items)
+    if fold.times is None or np.isnan(fold.times).all():
+        return None
+    first, cut, last = np.nanquantile(fold.times, (0.01, 0.9, 0.99))
+    return (*fold.before(cut), float(last - first) / DAY) if cut > first else None
 
-            def gained(days: float) -> float:
-                best = np.argsort(-recent_counts(past, days), kind="stable")[:20]
-                return float(gains[best] @ (1 / np.log2(np.arange(len(best)) + 2)))
 
-            span = (last - first) / DAY
-            half_life = max([0.0, *(span / part for part in (10, 30, 100, 300))], key=gained)
-    counts = recent_counts(fold, half_life)
+def for_newcomers(fold: Fold) -> Floats:
+    """Scores for a user without a history: the items' shares of the recent interactions."""
+    counts = recent_counts(fold, _newcomers_half_life(fold))
     return (counts / counts.sum()).astype(np.float32)
+
+
+def _newcomers_half_life(fold: Fold) -> float:
+    """The half-life whose 20 most popular items would have served the fold's latest tenth best.
+
+    Only the users who were new in that tenth count, if there are enough of them.
+    """
+    if not (split := latest_tenth(fold)):
+        return 0.0
+    past, wanted, days = split
+    if fold.explicit:
+        wanted &= fold.ratings >= np.median(fold.ratings)
+    new = wanted & (past.activity[fold.users] == 0)
+    wanted = new if len(np.unique(fold.users[new])) >= FEWEST_NEWCOMERS else wanted
+    users = fold.users[wanted]
+    gains = np.bincount(fold.items[wanted], np.bincount(users)[users] ** -0.5, fold.n_items)
+
+    def discounted_gain(half_life: float) -> float:
+        best = np.argsort(-recent_counts(past, half_life), kind="stable")[:20]
+        return float(gains[best] @ (1 / np.log2(np.arange(len(best)) + 2)))
+
+    return max([0.0, *(days / part for part in (10, 30, 100, 300))], key=discounted_gain)
 
 
 def _decayed_counts(fold: Fold, half_life: float) -> Floats:
@@ -68,7 +79,7 @@ def _decayed_counts(fold: Fold, half_life: float) -> Floats:
 
 
 def _ages(fold: Fold) -> Floats:
-    """In days. A row without a time is as old as the median."""
+    """Each row's age in days. A row without a time is as old as the median."""
     assert fold.times is not None
     # Not the very latest time: one row dated far ahead would make every other ancient.
     end, middle = np.nanquantile(fold.times, (0.999, 0.5))

@@ -30,7 +30,7 @@ SEARCHED_SCORES = 250_000_000
 """About how many scores a trial may need, which sets the number of users in a search."""
 FEWEST_USERS, MOST_USERS = 1_500, 8_000
 FEWER_TRIALS = 40
-"""For a catalogue in which even the fewest users need more scores than that."""
+"""The default budget where even the fewest users need more than `SEARCHED_SCORES`."""
 
 
 class RankingTask(Task):
@@ -46,7 +46,7 @@ class RankingTask(Task):
     evaluation = RankingEvaluation
 
     def fixed(self, splits: Splits) -> dict[str, Any]:
-        """Recency foretells later rows, and says nothing of rows that were held out at random."""
+        """Turn times off unless the test rows are later ones: recency foretells no others."""
         if self.scoring.liked is not None and not splits.data.explicit:
             raise LtlabError("--liked needs ratings, and this data is an interaction log.")
         return (
@@ -61,7 +61,7 @@ class RankingTask(Task):
         return FEWER_TRIALS if FEWEST_USERS * splits.profile.items > SEARCHED_SCORES else None
 
     def baseline(self, registry: Registry, fixed: Mapping[str, Any]) -> Candidate:
-        """No setting of the lists changes it, but whether times may be used."""
+        """The most popular items. Of the `lists` settings, only `lists.times` applies to them."""
         own = {k: v for k, v in fixed.items() if k == "lists.times" or not k.startswith("lists.")}
         return super().baseline(registry, own)
 
