@@ -1,4 +1,4 @@
-"""CPU seconds for one fold of every installed component, on every shape of data."""
+"""CPU seconds for one fold of every strategy, space and learner, on every shape of data."""
 
 from functools import partial
 
@@ -7,7 +7,7 @@ import pandas as pd
 from benchmarks.harness import cpu_timed, publish
 from benchmarks.shapes import SHAPES
 from ltlab.engine.candidate import Candidate
-from ltlab.plugin import ItemSpace, Learner, Registry, Strategy
+from ltlab.plugin import ItemSpace, Learner, Registry, Role, Strategy
 from ltlab.settings.scoring import Scoring
 from ltlab.tasks.evaluator import Evaluator
 
@@ -15,6 +15,7 @@ from ltlab.tasks.evaluator import Evaluator
 def candidates(registry: Registry) -> dict[str, Candidate]:
     """Strategies and spaces run with `linear`, and learners with `ct`, all at their defaults."""
     resolve = partial(Candidate.resolve, registry)
+    learners = [one for one in registry.all(Learner) if one.role != Role.PEER]
     return {
         **{one.name: resolve(one.name, "linear") for one in registry.all(Strategy)},
         **{
@@ -22,7 +23,7 @@ def candidates(registry: Registry) -> dict[str, Candidate]:
             for one in registry.all(ItemSpace)
             if one.name != "variables"
         },
-        **{one.name: resolve("ct", one.name) for one in registry.all(Learner)},
+        **{one.name: resolve("ct", one.name) for one in learners},
     }
 
 
