@@ -1,4 +1,4 @@
-"""A study's model at work, from Python, through MLflow and on the command line, beside implicit.
+"""A study's model at work, from Python, MLflow, HTTP and the command line, beside implicit.
 
 A part is one of `STUDIES`. Each study is short, and has the kind of model that a default one does.
 """
@@ -15,6 +15,7 @@ from scipy import sparse
 
 import ltlab
 from benchmarks.harness import cpu_timed, data_path, publish, run_ltlab
+from benchmarks.over_http import request_times
 from benchmarks.shapes import LOGS, write_log
 from ltlab.machine import one_thread
 from ltlab.model import Predictor
@@ -54,6 +55,13 @@ class Questions:
         self.user = model.users.ids[np.argsort(counts)[len(counts) // 2]]
         self.busiest = model.users.ids[counts.argmax()]
         self.lists_all = len(model.users) * len(model.items) <= MOST_SCORES
+        self.requests = {
+            "one list": [{"user": self.user}],
+            "one list, history": [{"history": self.items[:3]}],
+            "1,000 lists": [{"user": user} for user in self.users],
+            "1,000 histories": [{"history": [item, *self.items[:2]]} for item in self.items],
+            "similar to one": [{"item": self.items[0]}],
+        }
 
 
 def in_python(model: Predictor, ask: Questions) -> Timings:
@@ -103,15 +111,8 @@ def by_implicit(model: Predictor, ask: Questions) -> Timings:
 def through_mlflow(folder: Path, ask: Questions) -> Timings:
     yield "load", milliseconds(partial(mlflow.pyfunc.load_model, str(folder)))
     served = mlflow.pyfunc.load_model(str(folder))
-    requests = {
-        "one list": {"user": [ask.user]},
-        "one list, history": {"history": [ask.items[:3]]},
-        "1,000 lists": {"user": ask.users},
-        "1,000 histories": {"history": [[item, *ask.items[:2]] for item in ask.items]},
-        "similar to one": {"item": ask.items[:1]},
-    }
-    for name, columns in requests.items():
-        yield name, milliseconds(partial(served.predict, pd.DataFrame(columns)))
+    for name, records in ask.requests.items():
+        yield name, milliseconds(partial(served.predict, pd.DataFrame(records)))
 
 
 def on_command_line(store: Path, ask: Questions) -> Iterator[tuple[str, float, float]]:
@@ -137,7 +138,7 @@ def create_study(part: str, store: Path) -> None:
 
 
 def measure(store: Path) -> pd.DataFrame:
-    """CPU milliseconds: a row for each question, and a column for each way to ask it."""
+    """Milliseconds: a row for each question, and a column for each way to ask it."""
     study = ltlab.open_study("study", store)
     model = study.model()
     ask = Questions(model)
@@ -147,6 +148,7 @@ def measure(store: Path) -> pd.DataFrame:
             "python": {"load": milliseconds(study.model)} | dict(in_python(model, ask)),
             "implicit": dict(by_implicit(model, ask)),
             "mlflow": dict(through_mlflow(Path(exported), ask)),
+            "http": dict(request_times(Path(exported), ask.requests)),
         }
     commands = pd.DataFrame(on_command_line(store, ask), columns=["", "command", "command GB"])
     return pd.concat([pd.DataFrame(columns), commands.set_index("")], axis=1).reset_index(

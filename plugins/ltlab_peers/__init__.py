@@ -1,4 +1,4 @@
-"""Other libraries' models, to compare with. `pip install "ltlab[peers]"` installs the libraries.
+"""Other libraries' models, to compare with. The extra `peers` installs the libraries.
 
 A model is registered only if its library is installed, and a library is imported only to fit.
 """
