@@ -74,6 +74,7 @@ def refusing_exit() -> Iterator[None]:
     except SystemExit as exit:
         *_, (frame, _) = traceback.walk_tb(exit.__traceback__)
         module = frame.f_globals.get("__name__", "")
-        if module.partition(".")[0] in ("ltlab", "typer", "click"):
+        # rich exits when the reader of a pipe has left, as `head` does.
+        if module.partition(".")[0] in ("ltlab", "typer", "click", "rich"):
             raise
         raise LtlabError(f"Code in {module} called sys.exit({exit.code!r}).") from None

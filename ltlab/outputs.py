@@ -128,7 +128,7 @@ class Folder(Kind):
 
 LISTS = ("user", "rank", "item", "score")
 ABOUT_ITEMS = ("title", "ratings")
-REASONS = ("because", "borrowed", "borrowed_from")
+REASONS = ("because", "weight", "borrowed", "borrowed_from")
 PREDICTIONS = Table(
     "predictions", (("user", "item", "prediction"), LISTS), ("rating", "fold", "fallback", "hit")
 )

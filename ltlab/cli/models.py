@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from ltlab.model import Explanation, Predictor
 
 SHOWN_ROWS = 10
+NOTABLE_WEIGHT = 2
 REASON_LISTS = ("because", "borrowed_from")
 
 Top = Annotated[int, typer.Option(metavar="N", min=1, help="How many items.")]
@@ -54,7 +55,8 @@ def predict(
     study = ltlab.open_study(name, store, round=round)
     if pairs is None and user is not None and item is not None and output is None:
         model = _model(study, trial)
-        return _show_explanation(model.explain(user, item), model.predicts_ratings, json)
+        alpha = study.trial(trial).strategy_setting("alpha")
+        return _show_explanation(model.explain(user, item), model.predicts_ratings, alpha, json)
     if pairs is None or user is not None or item is not None:
         raise LtlabError("Give either --pairs FILE [--output FILE], or --user and --item.")
 
@@ -113,6 +115,8 @@ def recommend(
     table = model.recommend(
         user, top, tail, all=all, history=history, by=by, reasons=reasons, exclude=exclude
     )
+    if study.record.config.task == "rating" and by == "score":
+        note(["The default ranker orders the list. A study with --task ranking tunes one."])
     if unknown := table.attrs.get("unknown_items"):
         note([f"Left out {some(len(unknown), 'unknown item')}: {', '.join(unknown[:SHOWN_ROWS])}."])
     if table["new_user"].any():
@@ -181,6 +185,8 @@ def _show_reasons(table: "pd.DataFrame", model: "Predictor") -> None:
         say(f"{row['rank']}. {model.describe_item(row['item'])}", "bold")
         say(f"   Score {row['score']:.4g}{rating}")
         raised, lenders = ("; ".join(map(model.describe_item, row[key])) for key in REASON_LISTS)
+        if row["weight"] >= NOTABLE_WEIGHT:
+            say(f"   Weighted ×{row['weight']:,.0f} for its recent use, ratings or rarity")
         say(f"   Because of {raised}" if raised else "   Listed for its popularity")
         if lenders:
             say(f"   Borrows {row['borrowed']:.2g} from its group, most from {lenders}")
@@ -195,7 +201,7 @@ def _model(study: "ltlab.Study", trial: int | None) -> "Predictor":
     return study.model(trial)
 
 
-def _show_explanation(found: "Explanation", is_rating: bool, json: bool) -> None:
+def _show_explanation(found: "Explanation", is_rating: bool, alpha: object, json: bool) -> None:
     if json:
         evidence = None if found.evidence is None else records(found.evidence)
         return print_json(vars(found) | {"group": records(found.group), "evidence": evidence})
@@ -210,6 +216,8 @@ def _show_explanation(found: "Explanation", is_rating: bool, json: bool) -> None
     say(f"\nIts group: {len(group):,} item(s) with {group['ratings'].sum():,} ratings", "bold")
     if len(group) > 1:
         print_frame(group.head(SHOWN_ROWS))
+        if alpha:
+            say(f"α is {alpha} for a training fold, and is scaled up for this model of all rows.")
     if found.evidence is not None:
         shown = found.evidence.head(SHOWN_ROWS)
         say(f"\nEvidence: {len(shown)} of {len(found.evidence):,} rows (--json has all)", "bold")

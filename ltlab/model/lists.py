@@ -209,6 +209,7 @@ class ListMaker:
 
         return {
             "because": ids([one.history for one in reasons]),
+            "weight": np.array([one.weight for one in reasons]),
             "borrowed": np.array([one.borrowed for one in reasons]),
             "borrowed_from": ids([one.lenders for one in reasons]),
         }

@@ -141,17 +141,17 @@ class Answer:
         )
         if best is None:
             return None
-        text = f"Of the simpler models that are fitted to each group, trial {best.number} is best. "
+        text = f"Among the simpler learners, which depend on groups, trial {best.number} is best. "
         text += grouping_in_words(self.record, best)
         if best is not chosen:
             return f"{text} It still loses to “{chosen.label}”, which groups nothing."
         rivals = {"grouped_ei": "a model for each item", "baseline": "the baseline"}
         tests = [
-            f"{name}, {own[0].in_words}"
+            f"{name}: {own[0].in_words}"
             for role, name in rivals.items()
             if (own := self.gains_of("grouped_practical_best", role))
         ]
-        return f"{text} Against {'; against '.join(tests)}." if tests else text
+        return f"{text} Its result against {'; against '.join(tests)}." if tests else text
 
     @property
     def by_segment(self) -> list[Gain]:
@@ -169,8 +169,8 @@ class Answer:
         if (share := 1 - row.metrics["known.count"] / total) < MANY_NEWCOMERS:
             return None
         return (
-            f"New users and items have {share:.0%} of those {self.words.rows}. On the others: "
-            f"{known[0].in_words}."
+            f"New users and items have {share:.0%} of those {self.words.rows}. "
+            f"On the rest, where both are known: {known[0].in_words}."
         )
 
     @property

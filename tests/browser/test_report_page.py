@@ -87,7 +87,7 @@ def test_the_leaderboard_unfolds_and_sorts_by_value(page, finished_study):
     table = page.locator("#table-leaderboard")
     assert table.locator("tbody tr:visible").count() == 15
     table.get_by_role("button", name="Show all").click()
-    assert table.locator("tbody tr:visible").count() == 24
+    assert table.locator("tbody tr:visible").count() == len(finished_study.trials)
     trials = finished_study.record.trials()
 
     def order_by(heading):

@@ -457,3 +457,12 @@ def test_seen_keep_refuses_a_test_file_that_lost_pairs():
 def test_a_parquet_column_that_is_not_used_is_not_unpacked(saved, monkeypatch):
     monkeypatch.setattr("ltlab.data.formats.files.MAX_BYTES", 50_000)
     assert is_plain(load(saved(PLAIN.assign(review="x" * 10_000).to_parquet())))
+
+
+def test_a_spreadsheets_own_names_for_the_date_and_the_title():
+    watched = PLAIN.assign(**{"Watched on": DAYS, "Released on": DAYS[ITEM - 101]})
+    films = pd.DataFrame({"Film ID": [101, 102, 103], "Film name": ["Up", "Her", "Jaws"]})
+    data = load(watched.assign(**{"Joined on": DAYS[USER]}), items=films)
+    assert data.origin["columns"]["time"] == "Watched on"
+    assert list(data.item_catalogue.attributes["title"]) == ["Up", "Her", "Jaws"]
+    assert load(watched.drop(columns="Watched on")).times is None

@@ -221,7 +221,7 @@ def test_stated_columns(saved, content, columns):
 
 
 def test_the_mapping_and_scale_are_reported(saved):
-    data = load(saved(text(header=["userId", "ASIN", "Overall", "when"])))
+    data = load(saved(text(header=["userId", "ASIN", "Overall", "batch"])))
     assert data.times is None and data.scale is None
     assert data.origin["columns"] == {"user": "userId", "item": "ASIN", "rating": "Overall"}
     assert summary_lines(data)[1] == (

@@ -151,6 +151,14 @@ def test_reasons_name_the_items_that_raised_a_score_and_the_lenders(ranking, sma
         assert set(row.borrowed_from) <= set(ranking.explain("u1", row.item).group.item)
 
 
+def test_a_reasons_weight_is_what_the_list_settings_multiply_by(quick_study, small_frame):
+    fixed = {"lists.exponent": 0.5, "lists.trend": 0, "lists.approval": 0}
+    study = quick_study(task="ranking", learner="itemknn", strategy="ei", trials=1, set=fixed)
+    listed = study.model().recommend("u1", reasons=True)
+    usual = small_frame["item"].map(small_frame["item"].value_counts()).median()
+    assert list(listed.weight) == pytest.approx(list((usual / listed.ratings) ** 0.5), rel=0.02)
+
+
 def test_similar_items_are_those_taken_together(registry):
     baskets = {"tea": "pot cup", "bike": "bell pump", "both": "pot bell"}
     rows = [
@@ -181,7 +189,7 @@ def test_the_commands_write_what_python_gives(model, small_frame, store, cli, tm
     printed = pd.read_csv(io.StringIO(run("similar", "--all", "--top", 2).out))
     assert list(printed.similar) == list(model.similar(all=True, top=2).similar)
     assert "no item 'gone'" in run("similar", "--item", "gone").err
-    assert len(run("recommend", "--user", "u1").err.splitlines()) == 1
+    assert len(run("recommend", "--user", "u1").err.splitlines()) == 2
     assert "newcomer" in run("recommend", "--user", "nobody").err
     explained = run("recommend", "--history", "i5,gone", "--reasons")
     assert "1 unknown item: gone" in explained.err

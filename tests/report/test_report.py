@@ -55,7 +55,8 @@ def test_the_page_has_its_sections(finished_study):
     assert tables >= {"holdout", "top-n", "tiers", "groups", "names", "table-3", "methods"}
     (marked,) = page.select("#table-leaderboard tr.marked")
     assert finished_study.practical_best.label in marked.text
-    assert "The first 15 of 24 rows" in page.select_one("#table-leaderboard .more").text
+    more = page.select_one("#table-leaderboard .more").text
+    assert f"The first 15 of {len(finished_study.trials)} rows" in more
 
 
 @pytest.mark.parametrize(

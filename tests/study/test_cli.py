@@ -50,7 +50,7 @@ def test_study_names(cli, finished_study, store):
 
 def test_show_as_json_and_in_80_columns(cli, finished_study, store):
     shown = cli("study", "show", "finished", "--store", store, "--json").json
-    assert shown["status"] == "finished" and len(shown["trials"]) == 24
+    assert shown["status"] == "finished" and len(shown["trials"]) == len(finished_study.trials)
     assert all(
         one.keys() >= TRIAL_KEYS
         for one in (shown["best"], shown["practical_best"], *shown["trials"])
@@ -140,3 +140,12 @@ def test_a_list_may_come_in_several_flags(cli, store, small_file):
     more = ["--sampler", "grid", "--folds", 2, "--no-report", "--jobs", 1, "--store", store]
     study = cli("study", "create", "flags", "--data", small_file, *flags, *more, "--json").json
     assert [study["config"][key] for key in ("strategy", "closing")] == [["ei", "tc", "ac"], []]
+
+
+def test_a_reader_that_leaves_the_pipe_gets_no_error_message(finished_study, store):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "ltlab", "study", "show", "finished", "--store", str(store)]
+    done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, text=True, check=False)
+    os.close(writer)
+    assert done.returncode == 1 and "Error" not in done.stderr

@@ -15,14 +15,22 @@ from ltlab.data import published
 from ltlab.data.cells.numbers import parse_numbers
 from ltlab.data.cells.texts import distinct_texts, is_missing
 from ltlab.data.cells.times import DAY, likelier_order, looks_like_date, parse_dates
-from ltlab.data.columns.names import ID_WORDS, RECBOLE_TYPE, simplified, split_camel_case, words
+from ltlab.data.columns.names import (
+    ID_WORDS,
+    ITEM_TITLES,
+    RECBOLE_TYPE,
+    simplified,
+    split_camel_case,
+    words,
+)
 from ltlab.data.table import Column, Table
 from ltlab.errors import LtlabError
 from ltlab.settings.data import DataOptions
 from ltlab.wording import some
 
 ALIASES = {
-    "title": "title booktitle movietitle producttitle productname itemname name",
+    "title": "title booktitle movietitle producttitle productname itemname name "
+    + " ".join(ITEM_TITLES),
     "genres": "genres genre categories category tags",
     "year": "year yearofpublication publicationyear releaseyear",
     "location": "location zip zipcode postcode postalcode",

@@ -22,6 +22,7 @@ def _named(nouns: str, endings: str) -> list[str]:
     return [noun + ending for noun in nouns.split() for ending in endings.split()]
 
 
+ITEM_TITLES = _named(f"{_ITEMS} lineitem", "name title")
 # For each role, its names in ranks from the likeliest.
 NAMES: dict[str, list[list[str]]] = {
     "user": [
@@ -37,7 +38,7 @@ NAMES: dict[str, list[list[str]]] = {
         ["parentasin"],
         ["isbn", "asin", "sku", *_named("product item lineitem", "sku handle slug")],
         [*_ITEMS.replace(" stock", "").split(), "items", "isbn13", "isbn10", "handle"],
-        [*_named(f"{_ITEMS} lineitem", "name title")],
+        ITEM_TITLES,
         ["title"],
     ],
     "rating": [

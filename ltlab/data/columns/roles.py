@@ -15,7 +15,7 @@ from ltlab.wording import some
 
 FEWEST_DATED_ITEMS = 20
 AMOUNT_WORDS = words("quantity qty units plays played playtime listened watched")
-TIME_WORDS = words("date dat day time timestamp datetime ts at when")
+TIME_WORDS = words("date dat day time timestamp datetime ts at on when")
 COLUMNS_HINT = (
     "If it has that shape, name or number the columns: --columns USER,ITEM[,RATING[,TIME]]."
 )
@@ -112,9 +112,11 @@ class _ByName(Proposal):
     def time_column(self) -> int | None:
         """The column with the row's time, as opposed to an item's release or a user's sign-up."""
         sample, ranks = self.sample, self.filled(named_as("time", self.header))
-        if not ranks and "rating" not in self.found and not self.pairs:
+        if not ranks and not self.pairs:
             dated = [at for at in self.unassigned() if words(self.header[at]) & TIME_WORDS]
             dated = [at for at in dated if sample.holds_times(at)]
+            for role in IDS if "rating" in self.found else ():
+                dated = [at for at in dated if not sample.depends_on(at, self.found[role])]
             ranks = [dated] if len(dated) == 1 else []
         if not (ranks := self.varying(ranks)):
             return None

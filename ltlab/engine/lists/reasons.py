@@ -28,6 +28,8 @@ class Reasons:
     """The items of its group that it gains from."""
     borrowed: float
     """The part of the score that comes from its group."""
+    weight: float = 1.0
+    """What its trend, approval and popularity multiply the score by, over the median item's."""
 
 
 def reasons_for(recommender: Recommender, history: Histories, items: Ints) -> list[Reasons]:
@@ -49,14 +51,16 @@ def reasons_for(recommender: Recommender, history: Histories, items: Ints) -> li
         added = recommender.added_scores(singles[block]).T
         raised[:, block] = weights[:, None] * added[items] + lenders @ added
 
+    usual = recommender.median_weight
     groups = map(slice, lenders.indptr[:-1], lenders.indptr[1:])
     return [
         Reasons(
             *_largest_first(own, amounts),
             _largest_first(lenders.indices[group], lent[group])[0],
             float(lent[group].sum()),
+            float(weight / usual),
         )
-        for amounts, group in zip(raised, groups, strict=True)
+        for amounts, group, weight in zip(raised, groups, weights, strict=True)
     ]
 
 

@@ -57,6 +57,12 @@ class Recommender(Stateful):
     def n_items(self) -> int:
         return len(self.weights)
 
+    @cached_property
+    def median_weight(self) -> float:
+        """The median of the items' weights, with each item counted once for each interaction."""
+        median = np.quantile(self.weights, 0.5, weights=self.popularity, method="inverted_cdf")
+        return float(median) or 1.0
+
     def lists(
         self,
         histories: Histories,

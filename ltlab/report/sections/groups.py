@@ -61,9 +61,9 @@ def _groups(
             }
         )
     caption = (
-        f"{len(rows)} of the {len(shared):,} groups of several items that trial {trial.number} "
-        "forms on the first split, with their most popular items. A group serves the items that it "
-        "predicts or lends to, and its members are those that it learns from."
+        f"Groups that trial {trial.number} forms on the first split, with their most popular items "
+        f"({len(rows)} shown of {len(shared):,} with several items). A group serves the items that "
+        "it predicts or lends to, and its members are those that it learns from."
     )
     return Table.of("groups", caption, rows)
 
