@@ -26,7 +26,6 @@ from ltlab_learners.trees import (
     Growth,
     Nodes,
     grow,
-    leaf_of,
     store,
     weighted_terms,
 )
@@ -134,12 +133,8 @@ def _drawn_only(order: Ints, copies: Floats) -> Ints:
 @kernel
 def _prune(nodes: Nodes, sums: Floats, columns: Floats, held: Ints) -> None:
     """Make a leaf of each subtree that does not lower the error on the `held` rows."""
-    origin, root = columns[-1, 0], zero()
-    weights, totals, errors = np.zeros(len(nodes)), np.zeros(len(nodes)), np.zeros(len(nodes))
-    for row in held:
-        leaf = leaf_of(nodes, root, columns, row)
-        weights[leaf] += 1
-        totals[leaf] += columns[-1, row] - origin
+    origin, errors = columns[-1, 0], np.zeros(len(nodes))
+    weights, totals = _leaf_sums(nodes, columns, held)
     for node in range(len(nodes) - 1, -1, -1):
         below = np.inf
         if nodes[node]["variable"] != LEAF:
@@ -156,3 +151,28 @@ def _prune(nodes: Nodes, sums: Floats, columns: Floats, held: Ints) -> None:
         if as_leaf <= below:
             pooled = (sums[node, TOTAL] + totals[node]) / (sums[node, WEIGHT] + weights[node])
             nodes[node]["variable"], nodes[node]["value"] = LEAF, origin + pooled
+
+
+@kernel
+def _leaf_sums(nodes: Nodes, columns: Floats, held: Ints) -> tuple[Floats, Floats]:
+    """How many of the `held` rows reach each leaf, and their ratings less the group's first.
+
+    Each node divides its stretch of `held` in two. That is quicker than following each row down.
+    """
+    weights, totals = np.zeros(len(nodes)), np.zeros(len(nodes))
+    stops = np.empty(len(nodes), np.uint64)
+    start, stops[0] = np.uint64(0), len(held)
+    for node in range(len(nodes)):
+        variable, stop = nodes[node]["variable"], stops[node]
+        if variable == LEAF:
+            for place in range(start, stop):
+                totals[node] += columns[-1, held[place]] - columns[-1, 0]
+            weights[node], start = stop - start, stop
+            continue
+        middle, value = start, nodes[node]["value"]
+        for place in range(start, stop):
+            row = held[place]
+            held[place], held[middle] = held[middle], row
+            middle += np.uint64(columns[variable, row] <= value)
+        stops[node + 1], stops[node + nodes[node]["right"]] = middle, stop
+    return weights, totals

@@ -86,13 +86,14 @@ def columns_of(rows: Rows, chosen: Ints) -> Floats:
     """A line of values for each variable, and a last one of ratings."""
     user_width, item_width = rows.by_user.shape[1], rows.by_item.shape[1]
     columns = np.empty((user_width + item_width + 1, len(chosen)))
+    _, by_user, by_item, user_rows, item_rows, ratings = rows
     for place, row in enumerate(chosen):
-        user, item = rows.user_rows[row], rows.item_rows[row]
+        user, item = user_rows[row], item_rows[row]
         for column in range(user_width):
-            columns[column, place] = rows.by_user[user, column]
+            columns[column, place] = by_user[user, column]
         for column in range(item_width):
-            columns[user_width + column, place] = rows.by_item[item, column]
-        columns[-1, place] = rows.ratings[row]
+            columns[user_width + column, place] = by_item[item, column]
+        columns[-1, place] = ratings[row]
     return columns
 
 

@@ -97,12 +97,22 @@ def best_cut(cuts: Floats, count: int, sums: Sums, by_impurity: bool) -> int:
 
 
 @kernel
+def bits_of(value: float) -> int:
+    """Positive floats are ordered like their bits, and a search for the highest bits vectorises."""
+    return int(np.float64(value).view(np.int64))
+
+
+@kernel
+def float_of(bits: int) -> float:
+    return float(np.int64(bits).view(np.float64))
+
+
+@kernel
 def _first_highest(cuts: Floats, count: int) -> int:
-    """Positive floats are ordered like their bits, and loops over whole numbers vectorise."""
     top = 0
     for cut in range(count):
-        top = max(top, int(np.float64(cuts[SCORE, cut]).view(np.int64)))
-    tied, first = np.int64(top).view(np.float64) / TIED, count
+        top = max(top, bits_of(cuts[SCORE, cut]))
+    tied, first = float_of(top) / TIED, count
     if top == 0:
         return int(np.argmax(cuts[SCORE, :count]))
     for cut in range(count):

@@ -16,6 +16,7 @@ from ltlab.plugin import (
 )
 from ltlab_learners.linear import LinearModel, solve_ridge
 from ltlab_learners.rows import Groups, Rows, columns_of, rows_of, scale_to_range
+from ltlab_learners.splits import bits_of, float_of
 
 GAP = 1e-7
 """The duality gap at which to stop, for each row. It shrinks with a C below 1."""
@@ -171,7 +172,7 @@ def _newton_step(
     solve_ridge(total, 1.0, np.empty((width + 2, width + 2)), step)
 
 
-@kernel(fastmath={"nnan", "nsz"})
+@kernel
 def _complete_moves(
     columns: Floats, state: Floats, c: float, target: float, step: Floats, moves: Floats
 ) -> float:
@@ -180,7 +181,7 @@ def _complete_moves(
     changes = np.zeros(size)
     for column in range(len(columns) - 1):
         _add(changes, step[1 + column], columns[column])
-    largest = 0.5
+    largest = bits_of(0.5)
     for side in range(2):
         for row in range(size):
             alpha, slack = state[side, MULTIPLIER, row], state[side, SLACK, row]
@@ -195,5 +196,6 @@ def _complete_moves(
                 -slack_share * slack,
                 -loss_share * loss,
             )
-            largest = max(largest, max(max(-growth, shrinkage), max(slack_share, loss_share)))
-    return largest
+            share = max(max(-growth, shrinkage), max(slack_share, loss_share))
+            largest = max(largest, bits_of(share))
+    return float_of(largest)
