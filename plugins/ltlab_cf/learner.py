@@ -170,7 +170,7 @@ class FilterModel(Stateful):
         return super().state() | {"table": None}
 
     def predict(self, pairs: Pairs) -> Floats:
-        order: Ints = np.argsort(pairs.items, kind="stable")
+        order: Ints = np.lexsort((pairs.items, self.neighbourhood.groups[pairs.items]))
         means = np.empty(len(pairs))
         table = self.table or Table.empty(self.neighbourhood)
         means[order] = weighted_means(

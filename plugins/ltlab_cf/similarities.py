@@ -67,12 +67,15 @@ class Scratch(NamedTuple):
     similarity: Floats
     """In single precision, so that equal similarities tie whatever their rounding errors."""
     touched: Ints
+    marks: Ints
+    """The latest target's group, in its members' places and in the last."""
 
     @classmethod
     def of(cls, data: Neighbourhood) -> "Scratch":
         size = len(data.counts) + 1
         sums = vectors.aligned(4 * size, np.float64).reshape(size, 4)
-        return cls(sums, np.zeros(size, np.float32), np.empty(size, np.uint32))
+        marks = np.full(size, NO_GROUP, np.int32)
+        return cls(sums, np.zeros(size, np.float32), np.empty(size, np.uint32), marks)
 
 
 @kernel
@@ -83,7 +86,7 @@ def find_similarities(
 
     Before the next call, zero `scratch.similarity` for as many items of `touched` as this returns.
     """
-    sums, similarity, touched = scratch
+    sums, similarity, touched, _ = scratch
     group, row = data.groups[target], table.rows[target]
     if row == NO_ROW:
         reached = _sum_over_co_raters(data, sums, touched, target)
@@ -100,7 +103,7 @@ def find_similarities(
 
 @kernel
 def _tabulate(data: Neighbourhood, scratch: Scratch, targets: Ints, similarities: Floats) -> None:
-    sums, _, touched = scratch
+    sums, touched = scratch.sums, scratch.touched
     for row, target in enumerate(targets):
         reached = _sum_over_co_raters(data, sums, touched, target)
         _take_cosines(sums, touched[:reached], data.shrinkage, similarities[row])
@@ -159,18 +162,11 @@ def add_products(table: Floats, row: Index, left: Four, right: Four) -> None:
 
 @kernel
 def _drop_outsiders(data: Neighbourhood, scratch: Scratch, group: int, reached: int) -> None:
-    """Zero Σxy for reached items outside the group. Members are in rising order."""
-    members = data.members[data.member_starts[group] : data.member_starts[group + 1]]
-    sums, marks = scratch.sums, scratch.similarity
-    if len(members) > 16 * reached:
-        for item in scratch.touched[:reached]:
-            place = np.searchsorted(members, item)
-            if place == len(members) or members[place] != item:
-                sums[item, 0] = 0.0
-        return
-    for item in members:
-        marks[item] = 1.0
+    """Zero Σxy for reached items outside the group, whose marks serve until another's turn."""
+    sums, marks = scratch.sums, scratch.marks
+    if marks[-1] != group:
+        for item in data.members[data.member_starts[group] : data.member_starts[group + 1]]:
+            marks[item] = group
+        marks[-1] = group
     for item in scratch.touched[:reached]:
-        sums[item, 0] *= marks[item]
-    for item in members:
-        marks[item] = 0.0
+        sums[item, 0] *= marks[item] == group
