@@ -46,16 +46,6 @@ def rows_of(data):
     return [rows[at] for at in np.argsort(data.positions)]
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def save(content, name="ratings.csv"):
-        path = tmp_path / name
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return path
-
-    return save
-
-
 def parquet(table):
     pq.write_table(table, stream := io.BytesIO())
     return stream.getvalue()

@@ -13,7 +13,13 @@ from ltlab.data.cells.numbers import read_amounts, read_ratings
 from ltlab.data.cells.times import read_times
 from ltlab.data.cleaning.dropping import guest_ids, refuse_half_pairs, rows_with_ids
 from ltlab.data.columns.flag import columns_flag
-from ltlab.data.columns.header import IDS, Wanted, without_column_numbers
+from ltlab.data.columns.header import (
+    IDS,
+    Wanted,
+    doubt_about_column_numbers,
+    starts_with_column_numbers,
+    without_column_numbers,
+)
 from ltlab.data.columns.roles import COLUMNS_HINT, assign_roles
 from ltlab.data.ratings import Events, RowArrays
 from ltlab.data.table import Column, NoRows, Table, row_number
@@ -70,8 +76,12 @@ def read_rows(
     if not len(table):
         raise NoRows(f"{table.name} has no rows.")
     dropped: dict[str, int] = {}
-    if (body := without_column_numbers(table, keep_doubtful=wanted.pairs)) is not None:
-        table, dropped = body, {"headers": 1}
+    doubt = None
+    if starts_with_column_numbers(table):
+        if (body := without_column_numbers(table, keep_doubtful=wanted.pairs)) is not None:
+            table, dropped = body, {"headers": 1}
+        elif not wanted.pairs:  # Among pairs to predict, one more answer does no harm.
+            doubt = doubt_about_column_numbers(table)
     positions = assign_roles(table, wanted)
     with ThreadPoolExecutor(2) as threads:  # Hashing ids is the slowest step, and frees the GIL.
         found = threads.map(read_ids, [table.column(positions[role]) for role in IDS])
@@ -101,6 +111,8 @@ def read_rows(
             del positions["time"]
         elif guessed and "rating" in columns:
             _check_guessed_times(columns["time"], times)
+    if doubt:  # Faults that are certain come first.
+        raise doubt
     notes = [_note_on_order(table, positions)] if guessed and not wanted.known_order else []
     return Rows(
         *(users, items, values, times, user_ids, item_ids),

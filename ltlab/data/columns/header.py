@@ -10,6 +10,7 @@ import numpy as np
 from ltlab.data.cells.texts import MISSING, distinct_texts
 from ltlab.data.columns.names import NAMES, role_entries, simplified
 from ltlab.data.table import Table
+from ltlab.errors import LtlabError
 
 IDS = ("user", "item")
 USUAL = {role: {name for rank in ranks for name in rank} for role, ranks in NAMES.items()}
@@ -117,22 +118,36 @@ def _has_value(cell: str) -> bool:
     return cell.strip().casefold() not in MISSING
 
 
-def without_column_numbers(table: Table, keep_doubtful: bool) -> Table | None:
-    """Drop a first row that only numbers the columns, as pandas and R write. None if there is none.
-
-    A row such as `0,1,2` may also be a rating. It is kept if its user and its item both occur
-    again, or with `keep_doubtful`. `1,2,3` is kept if other users and items have one-digit ids.
-    """
+def starts_with_column_numbers(table: Table) -> bool:
+    """Whether the first row counts from 0 or 1, as the header does that pandas or R writes."""
     if table.header is not None or len(table) < 2:
-        return None
-    indexed = (first := table.row(0))[0] == ""
-    start = int(first[indexed : indexed + 1] == ["1"])
-    numbers = [str(start + at) for at in range(table.width - indexed)]
-    if first[indexed:] != numbers or len(numbers) < 2:
-        return None
-    body = table.only(np.arange(len(table)) > 0)
+        return False
+    cells = table.row(0)
+    cells = cells[cells[0] == "" :]
+    start = int(cells[:1] == ["1"])
+    return len(cells) > 1 and cells == [str(start + at) for at in range(len(cells))]
+
+
+def without_column_numbers(table: Table, keep_doubtful: bool) -> Table | None:
+    """The table less its first row of column numbers. None if that row may be data after all.
+
+    `0,1,2` may be if its user and its item both occur again, and `1,2,3` if other users and items
+    have one-digit ids. With `keep_doubtful`, either may be whatever the other ids are.
+    """
+    first = table.row(0)[0]
+    indexed, body = first == "", table.only(np.arange(len(table)) > 0)
     others = (distinct_texts(body.column(at))[1] for at in range(len(IDS)))
-    fit = (ids.str.fullmatch(r"\d" if start else str(at)).any() for at, ids in enumerate(others))
+    patterns = (r"\d", r"\d") if first == "1" else ("0", "1")
+    fit = (ids.str.fullmatch(one).any() for ids, one in zip(others, patterns, strict=True))
     if not indexed and table.width < 4 and (keep_doubtful or all(fit)):
         return None
-    return replace(body, width=len(numbers), values=lambda at: body.values(at + indexed))
+    return replace(body, width=table.width - indexed, values=lambda at: body.values(at + indexed))
+
+
+def doubt_about_column_numbers(table: Table) -> LtlabError:
+    header = ",".join((*IDS, "rating")[: table.width])
+    return table.error(
+        0,
+        f"{','.join(table.row(0))} may number the columns, or be a row of data. If it numbers "
+        f"them, delete it. If it is data, put a header such as {header} above it.",
+    )
