@@ -1,21 +1,16 @@
 """An exported model behind `mlflow models serve`, asked over loopback."""
 
 import json
-import os
-import socket
 import statistics
-import subprocess
-import sys
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing
 from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any
 
-import psutil
-
 from ltlab.machine import ONE_THREAD, mlflow_environment
+from tests.study.serving import free_port, serving
 
 HOST = "127.0.0.1"
 
@@ -25,7 +20,13 @@ def request_times(
 ) -> Iterator[tuple[str, float]]:
     """Wall milliseconds until the server answers, then the median for each list of records."""
     started = time.perf_counter()
-    with _server(folder) as port, closing(HTTPConnection(HOST, port)) as connection:
+    port = free_port()
+    flags = "-m", folder, "--env-manager", "local", "--host", HOST, "--port", port
+    env = mlflow_environment() | ONE_THREAD
+    with (
+        serving("mlflow", "models", "serve", *flags, cwd=folder.parent, port=port, env=env),
+        closing(HTTPConnection(HOST, port)) as connection,
+    ):
         yield "load", 1e3 * (time.perf_counter() - started)
         for name, records in requests.items():
             body, times = json.dumps({"dataframe_records": records}), list[float]()
@@ -42,28 +43,3 @@ def _ask(connection: HTTPConnection, body: str) -> float:
     if response.status != 200:
         raise RuntimeError(answer.decode())
     return time.perf_counter() - started
-
-
-@contextmanager
-def _server(folder: Path) -> Iterator[int]:
-    with socket.create_server((HOST, 0)) as probe:
-        port = probe.getsockname()[1]
-    flags = "-m", str(folder), "--env-manager", "local", "--host", HOST, "--port", str(port)
-    path = os.pathsep.join((str(Path(sys.executable).parent), os.environ["PATH"]))
-    process = psutil.Popen(
-        [sys.executable, "-m", "mlflow", "models", "serve", *flags],
-        env=os.environ | mlflow_environment() | ONE_THREAD | {"PATH": path},
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-    )
-    try:
-        while process.poll() is None:
-            with suppress(OSError), socket.create_connection((HOST, port), 1):
-                break
-            time.sleep(0.1)
-        yield port
-    finally:
-        with suppress(psutil.NoSuchProcess):
-            for member in [*process.children(recursive=True), process]:
-                member.kill()
-        process.wait()

@@ -1,5 +1,6 @@
 """What this installation has: cores, memory and library versions."""
 
+import atexit
 import gc
 import os
 import platform
@@ -50,6 +51,7 @@ def _thread_pools(modules_loaded: int) -> Any:
 def collect_seldom() -> None:
     """For a process of ltlab's own. At Python's pace, garbage collection takes a tenth of it."""
     gc.set_threshold(50_000)
+    atexit.register(gc.freeze)  # The last one, among all that was imported, outlasts a command.
 
 
 def total_memory() -> int:

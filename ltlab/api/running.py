@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from ltlab.api.models import keep_model, keep_model_in_worker
 from ltlab.errors import LtlabError, StoreFailure
 from ltlab.machine import job_count
-from ltlab.store import Record, Store
+from ltlab.store import Record, Store, Trial
 from ltlab.store.files import discard
 from ltlab.store.setup import Servers
 from ltlab.tasks.evaluator import Evaluator
@@ -19,7 +19,7 @@ from ltlab.workers.worker import worker_bytes
 
 if TYPE_CHECKING:
     from ltlab.study.rounds import Draft
-    from ltlab.study.runner import Progress
+    from ltlab.study.runner import Progress, Runner
 
 
 @dataclass(frozen=True)
@@ -89,24 +89,33 @@ def run_round(record: Record, evaluator: Evaluator, resources: Resources, is_new
         completed = runner.search(deadline)
         outcome = runner.conclude()
         record.update_state(outcome=outcome, trials=len(runner.ended), timed_out=not completed)
-        chosen = outcome and not record.config.benchmark and record.trial(outcome.practical_best)
-        # A worker has the compiled code loaded. One on a cluster may not reach the store.
-        is_local = chosen and resources.scheduler is None
-        fitting = [workers.submit(0, keep_model_in_worker, record, chosen)] if is_local else []
-        if record.config.report:
-            from ltlab.report import write_report
-
-            runner.announce("Writing the report")
-            write_report(record, evaluator.registry)
-        if chosen:
-            runner.announce("Saving the model")
-            wait(fitting)
-        workers.close()
-        if chosen:
-            keep_model(record, chosen, evaluator.registry)
+        if outcome and not record.config.benchmark:
+            _report_and_keep_model(runner, record.trial(outcome.practical_best), resources)
+        else:
+            _report(runner)
         record.update_state(finished=True)
         runner.announce("Logging")
         mirrors.finish(patient=True)
+
+
+def _report(runner: "Runner") -> None:
+    if runner.config.report:
+        from ltlab.report import write_report
+
+        runner.announce("Writing the report")
+        write_report(runner.record, runner.registry)
+
+
+def _report_and_keep_model(runner: "Runner", chosen: Trial, resources: Resources) -> None:
+    """A worker, which has the compiled code loaded, fits the model while the report is written."""
+    record, workers, fitting = runner.record, runner.workers, []
+    if resources.scheduler is None:  # A cluster's workers may not reach the store.
+        fitting.append(workers.submit(0, keep_model_in_worker, record, chosen))
+    _report(runner)
+    runner.announce("Saving the model")
+    wait(fitting)
+    workers.close()
+    keep_model(record, chosen, runner.registry)
 
 
 def _workers(record: Record, evaluator: Evaluator, resources: Resources) -> Workers:

@@ -1,8 +1,6 @@
 """`ltlab predict`, `ltlab recommend` and `ltlab similar`."""
 
-import atexit
 import csv
-import gc
 import io
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -194,8 +192,6 @@ def _show_reasons(table: "pd.DataFrame", model: "Predictor") -> None:
 
 def _model(study: "ltlab.Study", trial: int | None) -> "Predictor":
     """The trial's model, after a note that names it."""
-    # Python's last search for garbage, among all that was imported, takes longer than a list.
-    atexit.register(gc.freeze)
     chosen = study.trial(trial)
     note([f"Model: trial {chosen.number}, {chosen.label}."])
     return study.model(trial)

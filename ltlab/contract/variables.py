@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
+from scipy import sparse
 
-from ltlab.arrays import Floats, Ints, read_only
+from ltlab.arrays import Floats, Ints, read_only, starts_of
 from ltlab.contract.params import Choice, Parameters, param
 from ltlab.contract.rows import TrainingRows
 from ltlab.contract.state import State
@@ -144,13 +145,15 @@ def _tables(fold: TrainingRows, rows: Ints | slice, pseudo: int) -> tuple[Floats
     # rounding from deciding that a rating of 0.1 differs from a mean of 0.1.
     margin = 1e-12 * max(abs(overall), 1)
     cells = 3 * users + (deviation > margin) + 2 * (deviation < -margin)
-    counts = np.bincount(cells, minlength=3 * fold.n_users).reshape(-1, 3)
+    shape = 3 * fold.n_users, fold.n_items
+    rated = sparse.csc_array((np.ones(len(cells)), cells, starts_of(popularity)), shape)
+    totals = rated @ np.column_stack((np.ones(fold.n_items), popularity, item_mean))
+    counts, popularities, means = totals.T.reshape(3, -1, 3)
     by_user = np.empty((fold.n_users, len(USER_VARIABLES)))
     by_user[:, 0] = mean(user_sums, quantity, overall, overall)
     by_user[:, 1] = quantity
     usual_popularity = float(popularity @ popularity / len(ratings))
-    for column, values, prior in ((2, popularity * 1.0, usual_popularity), (3, item_mean, overall)):
-        sums = np.bincount(cells, values[items], 3 * fold.n_users).reshape(-1, 3)
+    for column, sums, prior in ((2, popularities, usual_popularity), (3, means, overall)):
         seen = by_user[:, column] = mean(sums.sum(axis=1), quantity, prior, prior)
         by_user[:, column + 2] = mean(sums[:, 1], counts[:, 1], prior, seen)
         by_user[:, column + 4] = mean(sums[:, 2], counts[:, 2], prior, seen)

@@ -32,16 +32,8 @@ class Proposer:
         budget: int,
         judge: Judge | None = None,
     ) -> None:
-        """The kind of study decides how Optuna's sampler is used. A ranking needs the `judge`."""
         self._plan, self._registry, self._budget, self._batch = plan, registry, budget, config.batch
-        sampler = Sampler(plan, registry, config)
-        self._sampler: Sampler | LocalSearch | BenchmarkSearch | TurnSearch = sampler
-        if config.benchmark:
-            self._sampler = BenchmarkSearch(sampler, plan, registry)
-        elif judge and judge.guides_search and plan.sampler == "tpe":
-            self._sampler = LocalSearch(sampler, plan, registry, judge, budget)
-        elif plan.sampler == "tpe" and all(by_kind(plan, registry)):
-            self._sampler = TurnSearch(plan, registry, config)
+        self._sampler = _sampler_for(plan, config, registry, budget, judge)
         # In a very small budget the closing learners would crowd out the search that they close.
         has_room = budget > 2 * len(plan.closing) or plan.sampler == "grid"
         self._closing = plan.closing if has_room else []
@@ -95,6 +87,19 @@ class Proposer:
         grouped = [trial for trial in without_closing(ended) if trial.uses_grouping]
         per_group = [one for one in grouped if fits_each_group(one.learner, self._registry)]
         return Candidate.of((per_group or grouped)[0]) if grouped else self._plan.planned[0]
+
+
+def _sampler_for(
+    plan: Plan, config: StudyConfig, registry: Registry, budget: int, judge: Judge | None
+) -> Sampler | LocalSearch | BenchmarkSearch | TurnSearch:
+    """The kind of study decides how Optuna's sampler is used. A ranking needs the `judge`."""
+    if config.benchmark:
+        return BenchmarkSearch(Sampler(plan, registry, config), plan, registry)
+    if plan.sampler == "tpe" and judge and judge.guides_search:
+        return LocalSearch(Sampler(plan, registry, config), plan, registry, judge, budget)
+    if plan.sampler == "tpe" and all(by_kind(plan, registry)):
+        return TurnSearch(plan, registry, config)
+    return Sampler(plan, registry, config)
 
 
 def describe(candidate: Candidate, registry: Registry, number: int, origin: Origin) -> Trial:

@@ -90,12 +90,14 @@ def commit_lazily(engine: Any) -> None:
     """
     from sqlalchemy import event
 
-    @event.listens_for(engine, "connect")
-    def relax(connection: sqlite3.Connection, _: object) -> None:
-        if connection.execute("PRAGMA journal_mode").fetchone() == ("wal",):
-            connection.execute("PRAGMA synchronous=NORMAL")
-
+    if not event.contains(engine, "connect", _relax):  # MLflow keeps its engines for the process.
+        event.listen(engine, "connect", _relax)
     engine.dispose()
+
+
+def _relax(connection: sqlite3.Connection, _: object) -> None:
+    if connection.execute("PRAGMA journal_mode").fetchone() == ("wal",):
+        connection.execute("PRAGMA synchronous=NORMAL")
 
 
 def _choose_journal(path: Path) -> None:

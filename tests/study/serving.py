@@ -1,4 +1,4 @@
-"""Servers that a test starts on loopback."""
+"""Servers that a test or a benchmark starts on loopback."""
 
 import os
 import socket
@@ -23,10 +23,10 @@ def serving(*arguments, cwd, port=None, env=None, python=sys.executable):
     path = {"PATH": f"{Path(python).parent}{os.pathsep}{os.environ['PATH']}"}
     process = psutil.Popen(command, cwd=cwd, env=os.environ | path | (env or {}), **quiet)
     try:
-        for _ in range(600 if port else 0):
+        for _ in range(1_200 if port else 0):
             with suppress(OSError), socket.create_connection(("127.0.0.1", port), 1):
                 break
-            time.sleep(0.2)
+            time.sleep(0.1)
         yield process
     finally:
         with suppress(psutil.NoSuchProcess):
