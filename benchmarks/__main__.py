@@ -17,7 +17,7 @@ SUITES = {
     "accuracy": "bmf and hybrid beside myFM and Surprise",
     "myfm": "the time of bmf and hybrid beside myFM, all untuned",
     "later": "bmf and hybrid beside baseline on later ratings and newcomers",
-    "kernels": "the latent plugin's own SVD and trees beside scikit-learn's and SciPy's",
+    "kernels": "ltlab's own SVD, trees and nearest items beside scikit-learn's and SciPy's",
     "intrinsics": "the loops in LLVM's vector instructions beside plain numba and SciPy",
     "ingredients": "what each part of bmf and hybrid adds in the tail",
     "ranking": "the default ranking study beside tuned peers, and what each ingredient adds",

@@ -1,6 +1,7 @@
-"""The latent plugin's own SVD and boosted trees, beside the library calls that they replace."""
+"""ltlab's own kernels, beside the library calls that they replace."""
 
 from functools import partial
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -11,18 +12,24 @@ from sklearn.utils.extmath import randomized_svd
 
 import ltlab
 from benchmarks.harness import cpu_timed, data_path, publish
-from ltlab.plugin import Floats, leading_directions
+from ltlab.contract.products import dense_product
+from ltlab.plugin import Floats, Fold, Registry, leading_directions
+from ltlab_grouping import neighbours
+from ltlab_grouping.space import VariableSpace
 from ltlab_latent.implicit import POWER_ITERATIONS
 from ltlab_latent.trees import DEPTH, LEARNING_RATE, Trees
 
 NAMES = ("ml-100k", "movietweetings", "book-crossing")
 VECTORS = 64
+ALPHAS = (1_000, 10_000)
 TREES, ROWS, INPUTS = 50, 90_000, 50
 
 
 def run() -> None:
     publish("kernels-svd", pd.DataFrame([row for name in NAMES for row in singular_vectors(name)]))
     publish("kernels-trees", pd.DataFrame(boosted_trees()))
+    publish("kernels-nearest", pd.DataFrame(map(nearest_items, ALPHAS)))
+    publish("kernels-column", pd.DataFrame(map(one_column, NAMES)))
 
 
 def singular_vectors(name: str) -> list[dict[str, object]]:
@@ -60,3 +67,27 @@ def boosted_trees() -> list[dict[str, object]]:
         errors: Floats = model.predict(inputs[1]) - targets[1]
         rows.append({"method": method, "cpu_seconds": seconds, "rmse": errors.std()})
     return rows
+
+
+def nearest_items(alpha: int) -> dict[str, object]:
+    """CPU seconds to find each MovieLens-100K item's nearest items that hold `alpha` ratings."""
+    fold = Fold.of(ltlab.load(data_path("ml-100k")), slice(None), Registry())
+    vectors = fold.vectors(VariableSpace())
+    search = partial(neighbours.nearest_until, fold, vectors, vectors, alpha)
+    row, lengths = {"alpha": alpha}, search()[1]
+    for method, share in (("ltlab", neighbours.TREE_SHARE), ("KDTree alone", np.inf)):
+        with patch.object(neighbours, "TREE_SHARE", share):
+            np.testing.assert_array_equal(search()[1], lengths)
+            row[method] = min(cpu_timed(search)[1] for _ in range(3))
+    return row
+
+
+def one_column(name: str) -> dict[str, object]:
+    """CPU milliseconds for items × users times one column, as in the scores of one user."""
+    data = ltlab.load(data_path(name))
+    matrix = sparse.csr_array((data.values.astype(np.float32), (data.items, data.users)))
+    column = np.random.default_rng(0).random((matrix.shape[1], 1), np.float32)
+    methods = {"ltlab": partial(dense_product, matrix, column), "SciPy": lambda: matrix @ column}
+    np.testing.assert_allclose(*(work() for work in methods.values()), rtol=1e-4)
+    times = {key: min(cpu_timed(work)[1] for _ in range(50)) for key, work in methods.items()}
+    return {"data": name} | {key: 1_000 * seconds for key, seconds in times.items()}

@@ -66,29 +66,26 @@ def large() -> list[dict[str, Any]]:
     ]
 
 
-def update() -> None:
+def update_row(name: str, seed: int) -> dict[str, Any]:
     """After 10% more ratings: an update's score beside a fresh study's, on the same folds."""
-    rows = []
-    for name in ("ml-100k", "movietweetings"):
-        ratings = as_frame(ltlab.load(data_path(name)))
-        with tempfile.TemporaryDirectory() as store:
-            settings = {"store": store, "learner": "linear,cf", "report": False}
-            earlier = ratings.sample(frac=1 / 1.1, random_state=0)
-            updated = ltlab.create_study("updated", earlier, **settings).update(ratings)
-            fresh = ltlab.create_study("fresh", ratings, **settings)
-            rows.append(
-                {
-                    "data": name,
-                    "update trials": len(updated.trials),
-                    "update score": updated.best.score,
-                    "fresh trials": len(fresh.trials),
-                    "fresh score": fresh.best.score,
-                    "gap %": 100 * (updated.best.score / fresh.best.score - 1),
-                }
-            )
-    publish("update", pd.DataFrame(rows))
+    ratings = as_frame(ltlab.load(data_path(name)))
+    with tempfile.TemporaryDirectory() as store:
+        settings = {"store": store, "learner": "linear,cf", "report": False, "seed": seed}
+        earlier = ratings.sample(frac=1 / 1.1, random_state=0)
+        updated = ltlab.create_study("updated", earlier, **settings).update(ratings)
+        fresh = ltlab.create_study("fresh", ratings, **settings)
+        return {
+            "data": name,
+            "seed": seed,
+            "update trials": len(updated.trials),
+            "update score": updated.best.score,
+            "fresh trials": len(fresh.trials),
+            "fresh score": fresh.best.score,
+            "gap %": 100 * (updated.best.score / fresh.best.score - 1),
+        }
 
 
 def run() -> None:
     publish("studies", pd.DataFrame(movielens_100k() + large()))
-    update()
+    updates = [update_row(name, n) for name in ("ml-100k", "movietweetings") for n in range(3)]
+    publish("update", pd.DataFrame(updates))
