@@ -104,8 +104,8 @@ def _too_little(statistics: Statistics) -> Iterator[str]:
     ranked = statistics.ranks[0].data_sets if statistics.ranks else 1
     if ranked < FEWEST_FOR_FRIEDMAN:
         yield (
-            f"{some(ranked, 'data set')} {'is' if ranked == 1 else 'are'} too little to conclude "
-            f"anything about other data. Friedman's test needs {FEWEST_FOR_FRIEDMAN}."
+            f"{some(ranked, 'data set')} {'is too little' if ranked == 1 else 'are too few'} to "
+            f"conclude anything about other data. Friedman's test needs {FEWEST_FOR_FRIEDMAN}."
         )
     sizes = {(one.data, one.measure): one.rows for one in statistics.differences}
     for (data, measure), rows in sizes.items():

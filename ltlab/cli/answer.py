@@ -4,6 +4,7 @@ import shlex
 
 from ltlab.cli.terminal import print_table, say, say_unbroken, store_words
 from ltlab.store import Record, Status
+from ltlab.store.outcome import Move
 from ltlab.study.answer import Answer
 from ltlab.study.gains import Gain
 from ltlab.wording import p_value, some
@@ -33,13 +34,20 @@ def show_answer(record: Record) -> None:
     for text in filter(None, (answer.newcomers, answer.rival, answer.grouping, answer.papers)):
         say(text)
     if record.round > 1 and (before := Answer.of(record.earlier_rounds()[-1])):
-        moves = (
-            f"{m.parameter} {m.before} → {m.after}" for m in state.outcome.moved or [] if m.moved
-        )
-        say(
-            f"The last round chose “{before.chosen.label}”. Of each strategy's best settings, "
-            f"these moved: {', '.join(moves) or 'none'}."
-        )
+        say(f"The last round chose “{before.chosen.label}”.{_moves(state.outcome.moved or [])}")
+
+
+def _moves(moves: list[Move]) -> str:
+    """Which best settings moved, and which held their place against other values."""
+    moved = [f"{one.parameter} {one.before} → {one.after}" for one in moves if one.moved]
+    stayed = [
+        f"{one.parameter} {one.after}" for one in moves if not one.moved and one.values_tried > 1
+    ]
+    return "".join(
+        f" Best settings that {verb}: {', '.join(listed)}."
+        for verb, listed in {"moved": moved, "stayed": stayed}.items()
+        if listed
+    )
 
 
 def _gain_row(gain: Gain) -> list[object]:

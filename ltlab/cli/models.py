@@ -77,6 +77,9 @@ def predict(
     fallbacks = int(table["fallback"].sum())
     scored = f"{some(len(table), 'pair')}; {fallbacks:,} marked as fallbacks, as new ids are."
     note([f"{pairs.name}: {scored} {column_line(table.attrs['columns'])}"])
+    if fallbacks == len(table):
+        user, item = model.users.ids[0], model.items.ids[0]
+        note([f"Check the ids: the model's users look like {user!r}, and its items like {item!r}."])
     if target:
         target.write_table(table)
     if json:

@@ -75,7 +75,8 @@ def _log() -> Iterator[Callable[["Progress"], None]]:
     def show(progress: "Progress") -> None:
         nonlocal latest, step, spoke
         latest = f"{progress.stage}: {_status(progress)}".rstrip(": ")
-        reached = progress.stage, progress.detail, 10 * progress.done // progress.total
+        tenth = 10 * progress.done // progress.total
+        reached = progress.stage, tenth if _is_searching(progress) else progress.detail
         if reached != step:
             note([latest])
             step, spoke = reached, time.monotonic()

@@ -2,7 +2,8 @@
 
 Otherwise a strategy could win because its sampler chanced on a better recipe of variables. Trials
 alternate. One changes a shared setting of the leading trial, by a fixed list. The next keeps the
-shared settings, while Optuna samples the method's own.
+shared settings and changes the method's own: first to those that did best under other shared
+settings, then to Optuna's samples.
 """
 
 import json
@@ -38,7 +39,7 @@ class BenchmarkSearch:
         self, number: int, known: Sequence[Trial], tried: Collection[str]
     ) -> Candidate | None:
         if leaders := ranked(known):
-            steps = [self._own_steps(number, known, leaders[0]), self._shared_steps(leaders, tried)]
+            steps = [self._own_steps(number, known, leaders), self._shared_steps(leaders, tried)]
             for step in steps[:: 1 if number % 2 else -1]:
                 with suppress(LtlabError):  # Values that a component refuses together.
                     for candidate in step:
@@ -46,9 +47,16 @@ class BenchmarkSearch:
                             return candidate
         return self._sampler.propose(number, known, tried)
 
-    def _own_steps(self, number: int, known: Sequence[Trial], leader: Trial) -> Iterator[Candidate]:
+    def _own_steps(
+        self, number: int, known: Sequence[Trial], leaders: list[Trial]
+    ) -> Iterator[Candidate]:
+        """Own settings that did best under other shared ones, then samples."""
+        shared = self._shared(leaders[0])
+        winners = {repr(self._shared(trial)): trial for trial in reversed(leaders)}
+        for trial in ranked(winners.values()):
+            yield self._changed(trial, shared)
         for attempt in range(ATTEMPTS):
-            yield self._sampler.sample(number, known, attempt, self._shared(leader))
+            yield self._sampler.sample(number, known, attempt, shared)
 
     def _shared_steps(self, leaders: list[Trial], tried: Collection[str]) -> Iterator[Candidate]:
         """The changes that no trial has had, then the shared settings of the nearest rival."""
@@ -61,8 +69,11 @@ class BenchmarkSearch:
         rivals = [other for trial in leaders if (other := self._shared(trial)) != shared]
         for change in changes + rivals[:1]:
             with suppress(LtlabError):
-                settings = leader.params | change
-                yield Candidate.resolve(self._registry, leader.strategy, leader.learner, settings)
+                yield self._changed(leader, change)
+
+    def _changed(self, trial: Trial, change: Settings) -> Candidate:
+        settings = trial.params | change
+        return Candidate.resolve(self._registry, trial.strategy, trial.learner, settings)
 
     def _shared(self, trial: Trial) -> Settings:
         """The searched settings of the features and the lists, and of a learner of groups."""

@@ -34,14 +34,17 @@ def warm_start(plan: Plan, earlier: Record, budget: int, registry: Registry) -> 
     trials, outcome = earlier.trials(), earlier.outcome
     assert outcome
     choices, best_first = outcome.grouped or outcome, without_closing(trials)
+    # The best grouping may have lost to the baseline, and may win on the new data.
+    best_grouping = [one for one in best_first if one.groups_items][:1]
     best_tail = [one for one in best_first if one.strategy_role == Role.CLUSTERED_TAIL][:1]
-    chosen = [trials[choices.best], trials[choices.practical_best], *best_tail]
+    chosen = [trials[choices.best], trials[choices.practical_best], *best_grouping, *best_tail]
+    varied = [*best_grouping, *(best_tail or [trials[choices.practical_best]])]
     # A ranking's baseline has settings of its own, and stays as well tuned as it was.
     baseline = [one for one in best_first if one.learner_role == Role.BASELINE and one.maximise][:1]
     best_of_kind = {(one.strategy_role, one.learner): one for one in reversed(best_first)}
     starts = [
         *map(Candidate.of, [*chosen, *baseline]),
-        *(near for trial in (chosen[0], chosen[-1]) for near in _neighbours(trial, plan, registry)),
+        *(near for trial in varied for near in _neighbours(trial, plan, registry)),
         *map(Candidate.of, [*best_first[: budget // 4], *ranked(best_of_kind.values())]),
     ]
     planned = {candidate.key(registry): candidate for candidate in starts}

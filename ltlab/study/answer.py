@@ -141,8 +141,10 @@ class Answer:
         )
         if best is None:
             return None
-        text = f"Among the simpler learners, which depend on groups, trial {best.number} is best. "
-        text += grouping_in_words(self.record, best)
+        text = (
+            f"Among the simpler learners, which depend on groups, the {best.learner} model of "
+            f"trial {best.number} is best. {grouping_in_words(self.record, best)}"
+        )
         if best is not chosen:
             return f"{text} It still loses to “{chosen.label}”, which groups nothing."
         rivals = {"grouped_ei": "a model for each item", "baseline": "the baseline"}

@@ -116,3 +116,13 @@ def test_a_spreadsheets_own_names_for_the_date_and_the_title():
     assert data.origin["columns"]["time"] == "Watched on"
     assert list(data.item_catalogue.attributes["title"]) == ["Up", "Her", "Jaws"]
     assert load(watched.drop(columns="Watched on")).times is None
+
+
+@pytest.mark.parametrize("columns", [["user", "item", "rating"], ["user", "item"]])
+def test_dates_that_a_spreadsheet_saved_as_numbers_are_times_and_not_amounts(columns):
+    plain = frame(user=USER, item=ITEM, rating=STARS)[columns]
+    serial = (DAYS - pd.Timestamp("1899-12-30")).days
+    numbered, dated = (load(plain.assign(**{"Watched on": days})) for days in (serial, DAYS))
+    assert numbered.origin["columns"] == dated.origin["columns"]
+    assert list(numbered.times) == list(dated.times)
+    assert load(plain.assign(**{"Watch time": np.arange(1, 13) * 5_000})).times is None

@@ -99,3 +99,11 @@ def test_rows_that_describe_nothing(tmp_path):
     )
     said = "\n".join(summary_lines(data))
     assert "describes 3 of 4 items" in said and "line 8" in said and "'free'" in said
+
+
+def test_no_attributes_leaves_a_broken_table_beside_the_ratings_unread(tmp_path):
+    (tmp_path / "ratings.csv").write_text("userId,movieId,rating\n1,1,4\n2,1,3\n2,2,5\n")
+    (tmp_path / "movies.csv").write_bytes(b"\x1f\x8b\x08 cut off")
+    with pytest.raises(LtlabError, match="movies"):
+        load(tmp_path)
+    assert len(load(tmp_path, DataOptions(attributes="none"))) == 3

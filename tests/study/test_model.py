@@ -32,6 +32,9 @@ def test_predict_keeps_ids_and_order_and_counts_the_unknown(finished_study, stor
     assert list(written.fallback[2:]) == [True, True]
     assert result.json["fallbacks"] == written.fallback.sum()
     assert written.prediction.between(1, 5).all()
+    assert "Check the ids" not in result.err
+    PAIRS[2:].to_csv(tmp_path / "pairs.csv", index=False)
+    assert "Check the ids" in cli("predict", "finished", *files, "--store", store).err
 
 
 def test_the_model_is_refitted_on_all_ratings(finished_study, small_frame):

@@ -1,8 +1,12 @@
 """Re-tuning on more ratings."""
 
+import re
+from math import ceil
+
 import pytest
 
 import ltlab
+from ltlab.store.trial import ranked
 
 
 def test_an_update_tries_alphas_on_both_sides_of_the_best(quick_study, small_frame):
@@ -35,3 +39,23 @@ def test_the_first_files_columns_apply_only_where_they_fit(quick_study, small_fr
     for data in (headless, small_frame):
         study.update(data, trials=1, jobs=1)
         assert study.summary()["data"]["users"] == small_frame["user"].nunique()
+
+
+def test_the_best_grouping_is_tried_again_though_the_baseline_won(
+    quick_study, small_frame, cli, store
+):
+    noise = small_frame.assign(rating=small_frame["rating"].sample(frac=1, random_state=0).array)
+    settings = {
+        "strategy": "ac",
+        "search": {"ac.alpha": "2..40"},
+        "set": {"features.recipe": "paper"},
+    }
+    study = quick_study(data=noise, trials=6, **settings)
+    first, *others = ranked(study.record.trials())
+    assert first.learner == "baseline"
+    alpha = next(one.params["ac.alpha"] for one in others if one.groups_items)
+    study.update(noise, trials=6, jobs=1)
+    planned = [one.params.get("ac.alpha") for one in study.record.plan.planned]
+    assert planned[1] == alpha and planned[2] in (min(ceil(alpha * 1.4), 40), int(alpha / 1.4))
+    shown = cli("study", "show", study.name, "--store", store).out
+    assert re.search(r"Best\s+settings\s+that\s+(moved|stayed):\s+ac.alpha", shown)

@@ -30,12 +30,14 @@ def with_attributes(
     """Read each role's side table into the data's catalogues.
 
     A `stated` table must describe some of the ids. One that was only `found` beside the ratings
-    is skipped if it does not.
+    is skipped if it does not, and is not opened under `--attributes none`.
     """
     catalogues = {"user": data.user_catalogue, "item": data.item_catalogue}
     entries = role_entries(options.attributes)
     keys = {role: name for role, name in entries if role in IDS}
     chosen = [name for role, name in entries if name and role not in IDS]
+    if [simplified(name) for name in chosen] == ["none"]:
+        found = {}
     origin, notes = dict(data.origin), list(data.origin.get("notes", []))
     offered = ["none"]  # All that --attributes may name.
     for role, catalogue in catalogues.items():

@@ -62,13 +62,19 @@ def read_times(column: Column, order: str | None, unit: str | None = None) -> tu
     return seconds[rows], unit or "calendar"
 
 
+def are_spreadsheet_days(numbers: Floats) -> bool:
+    """Whether every positive number is a date as a spreadsheet counts them, such as 45379."""
+    first, last = SPREADSHEET_DAYS
+    return not ((numbers > 0) & (numbers < first) | (numbers >= last)).any()
+
+
 def _unit_of(numbers: Floats) -> str:
     """Tell the unit of numeric times by their size. Small ones, such as a counter, are seconds."""
     if not (known := numbers > 0).any():
         return "calendar"
-    low, high = numbers.min(where=known, initial=np.inf), np.nanmax(numbers)
-    if low >= SPREADSHEET_DAYS[0] and high < SPREADSHEET_DAYS[1]:
+    if are_spreadsheet_days(numbers):
         return "spreadsheet"
+    low, high = numbers.min(where=known, initial=np.inf), np.nanmax(numbers)
     digits = any(low >= 1900 * size and high < 2100 * size for size in DIGIT_LAYOUTS.values())
     return "calendar" if digits and not np.isnan(_from_digits(numbers[known])).any() else "unix"
 

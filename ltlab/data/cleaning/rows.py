@@ -128,7 +128,7 @@ def read_rows(
 
 def _note_on_order(table: Table, positions: dict[str, int]) -> str:
     swapped = positions | {"user": positions["item"], "item": positions["user"]}
-    note = f"There is no header. If items come first, add {columns_flag(table, swapped)}."
+    note = f"The columns have no names. If items come first, add {columns_flag(table, swapped)}."
     if "rating" in positions:
         log = {role.replace("rating", "amount"): at for role, at in positions.items()}
         note += f" If the ratings are really counts, add {columns_flag(table, log)}."

@@ -9,13 +9,12 @@ from ltlab.data.columns.checks import Proposal
 from ltlab.data.columns.flag import ROLES, USUAL_ORDER, stated_positions
 from ltlab.data.columns.header import IDS, Wanted
 from ltlab.data.columns.names import VAGUE, named_as, rating_rank, simplified, words
-from ltlab.data.columns.sample import Sample
+from ltlab.data.columns.sample import TIME_WORDS, Sample
 from ltlab.data.table import Table
 from ltlab.wording import some
 
 FEWEST_DATED_ITEMS = 20
 AMOUNT_WORDS = words("quantity qty units plays played playtime listened watched")
-TIME_WORDS = words("date dat day time timestamp datetime ts at on when")
 COLUMNS_HINT = (
     "If it has that shape, name or number the columns: --columns USER,ITEM[,RATING[,TIME]]."
 )

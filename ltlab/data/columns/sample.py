@@ -8,7 +8,7 @@ import pandas as pd
 from ltlab.arrays import Bools, Floats, Ints
 from ltlab.data.cells.numbers import NO, YES, parse_numbers
 from ltlab.data.cells.texts import distinct_texts, is_missing
-from ltlab.data.cells.times import looks_like_date
+from ltlab.data.cells.times import are_spreadsheet_days, looks_like_date
 from ltlab.data.columns.names import words
 from ltlab.data.table import Table
 
@@ -17,6 +17,7 @@ MOST_STEPS = 21
 BLOCKS, BLOCK_ROWS = 20, 500
 EARLIEST_TIME = 1e7
 """A smaller number is not taken for a time unless its column is named as one."""
+TIME_WORDS = words("date dat day time timestamp datetime ts at on when")
 NOT_RATING_WORDS = words(
     "id no number index idx unnamed row line position price cost total subtotal tax vat discount "
     "revenue sales profit shipping fee age year month week weekday dow day days hour minute "
@@ -102,7 +103,10 @@ class Sample:
 
     def holds_times(self, at: int) -> bool:
         texts = self._coded(at)[1]
-        dated = looks_like_date(texts) | (parse_numbers(texts) >= EARLIEST_TIME)
+        numbers = parse_numbers(texts)
+        named = words(self._table.label(at)) & TIME_WORDS
+        earliest = 1 if named and are_spreadsheet_days(numbers) else EARLIEST_TIME
+        dated = looks_like_date(texts) | (numbers >= earliest)
         return self._share(at, dated) >= 0.9
 
     def could_be_rating(self, at: int, user: int, item: int) -> bool:
