@@ -30,7 +30,10 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
     """
     if function is None:
         return partial(kernel, **options)
-    compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    # Unless it is inlined, a called kernel exists twice, optimised differently. A process that
+    # compiles runs one copy, and a process that loads the cache runs the other.
+    usual = {"nogil": True, "error_model": "numpy", "forceinline": True}
+    compiled = numba.njit(**usual | options)(function)
     if not numba.config.DISABLE_JIT:
         _enable_caching(compiled)
     return compiled
