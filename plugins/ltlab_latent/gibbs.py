@@ -18,6 +18,8 @@ SPREAD_PRIOR = 0.3
 SMALLEST_SPREAD = 0.003
 BIASES = 2
 """The coordinates before the factors."""
+CACHED_ROWS = 512
+"""About this many rows go through all three passes at once, while they are in the cache."""
 
 
 class Rows(NamedTuple):
@@ -78,10 +80,17 @@ def draw_coordinates(
     size = len(effects.tightness)
     work = np.empty((6, size), np.float32)
     evidence, pulls, priors, moves = work[0], work[1], work[2], work[3]
+    stride = max(size * CACHED_ROWS // max(len(partners), 1), 1)
     for k in coordinates:
         values, means, noise = effects.values[k], effects.means[k], normals[offsets[k] :]
-        gather(partner_values[k], partners, rows.slopes)
-        _weigh_evidence(effects.starts, rows, evidence, pulls)
+        for first in range(0, size, stride):
+            owners = slice(first, first + stride)
+            starts = effects.starts[first : first + stride + 1]
+            if k != coordinates[0]:  # The last coordinate's moves are still to be applied.
+                _subtract(starts, rows, moves[owners])
+            run = slice(starts[0], starts[-1])
+            gather(partner_values[k], partners[run], rows.slopes[run])
+            _weigh_evidence(starts, rows, evidence[owners], pulls[owners])
         precision = np.float32(effects.spreads[k] ** -2)
         for owner in range(size):
             priors[owner] = precision * effects.tightness[owner] if k >= BIASES else precision
@@ -91,14 +100,15 @@ def draw_coordinates(
             _integrate_out(
                 evidence, pulls, values, means, priors, effects.shares[k], trust, gradients
             )
-            _draw_weights(regression, k, noise[size + 1 :], trust, gradients, moves)
+            _draw_dense_weights(regression, k, noise[size + 1 :], trust, gradients, moves)
+            _draw_label_weights(regression, k, noise[size + 1 :], trust, gradients, moves)
         _draw_values(evidence, pulls, values, means, priors, noise, moves)
         if settled:
             spread = effects.spreads[k]
             growth = _draw_growth(evidence, pulls, values, means, moves, spread, noise[size])
             _stretch(values, means, growth, moves)
             effects.spreads[k] = abs(spread * (1 + growth))
-        _subtract(effects.starts, rows, moves)
+    _subtract(effects.starts, rows, moves)
 
 
 @kernel(fastmath=False)
@@ -176,12 +186,11 @@ def _step(pull: float, precision: float, normal: float) -> float:
 
 
 @kernel(fastmath=True)
-def _draw_weights(
+def _draw_dense_weights(
     regression: Regression, k: int, normals: Floats, trust: Floats, gradients: Floats, moves: Floats
 ) -> None:
-    """Draw each feature's weight in turn, adding to `moves` how far the prior means move."""
-    dense, starts, holders = regression.dense, regression.label_starts, regression.holders
-    weights, priors = regression.weights[k], regression.priors[k]
+    """Draw each weight in turn, adding to `moves` how far the prior means move."""
+    dense, weights, priors = regression.dense, regression.weights[k], regression.priors[k]
     for feature in range(len(dense)):
         precision, pull = priors[feature], -priors[feature] * weights[feature]
         for owner in range(len(moves)):
@@ -192,7 +201,16 @@ def _draw_weights(
         weights[feature] += step
         for owner in range(len(moves)):
             moves[owner] += step * dense[feature, owner]
-    for label, feature in enumerate(range(len(dense), len(weights))):
+
+
+@kernel(fastmath=False)
+def _draw_label_weights(
+    regression: Regression, k: int, normals: Floats, trust: Floats, gradients: Floats, moves: Floats
+) -> None:
+    """The same for the sparse features, whose few holders are not worth a vector loop."""
+    starts, holders = regression.label_starts, regression.holders
+    weights, priors = regression.weights[k], regression.priors[k]
+    for label, feature in enumerate(range(len(regression.dense), len(weights))):
         precision, pull = priors[feature], -priors[feature] * weights[feature]
         for entry in range(starts[label], starts[label + 1]):
             holder = holders[entry]
