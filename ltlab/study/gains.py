@@ -51,8 +51,10 @@ class Gain:
         """A difference in percent of theirs, or as it is if theirs is next to nothing."""
         if self.theirs <= self.ours / 10 or not self.theirs:
             return f"{difference:+z.4f}"
-        decimals = 2 if abs(self.test.difference) < 0.005 * self.theirs else 1
-        return f"{difference / self.theirs:+z.{decimals}%}"
+        share = difference / self.theirs
+        # An interval's end near 0 must show which side it is on.
+        decimals = 2 if abs(self.test.difference) < 0.005 * self.theirs or abs(share) < 5e-4 else 1
+        return f"{share:+.{decimals}%}"
 
 
 def gains(

@@ -55,6 +55,8 @@ def test_a_gain_over_next_to_nothing_is_not_a_percentage():
     test = Comparison(0.02, 0.01, 0.03, 0.001, 50)
     assert Gain("tail.recall", 0.02, 0.0, test, True).interval == "+0.0100 to +0.0300"
     assert Gain("tail.recall", 0.06, 0.04, test, True).interval == "+25.0% to +75.0%"
+    barely = Comparison(-0.012, -0.024, -0.0003, 0.045, 100)
+    assert Gain("rmse", 0.988, 1.0, barely, False).interval == "-2.4% to -0.03%"
 
 
 BETTER, WORSE, UNCLEAR = (-0.1, 0.001), (0.1, 0.001), (-0.1, 0.2)
