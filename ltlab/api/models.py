@@ -133,6 +133,7 @@ def _unfitted(record: Record, trial: Trial, registry: Registry) -> Predictor:
         tail_limit=setup.tail_limit,
         keeps_seen=setup.config.seen == "keep",
         time_unit=data.origin.get("time_unit"),
+        time_column=data.origin.get("columns", {}).get("time"),
     )
     try:
         recipe.component_names(registry)

@@ -54,7 +54,9 @@ def predict(
     if pairs is None and user is not None and item is not None and output is None:
         model = _model(study, trial)
         alpha = study.trial(trial).strategy_setting("alpha")
-        return _show_explanation(model.explain(user, item), model.predicts_ratings, alpha, json)
+        found = model.explain(user, item)
+        _note_unknown(model, [found.user], [found.item])
+        return _show_explanation(found, model.predicts_ratings, alpha, json)
     if pairs is None or user is not None or item is not None:
         raise LtlabError("Give either --pairs FILE [--output FILE], or --user and --item.")
 
@@ -75,11 +77,9 @@ def predict(
         except LtlabError:
             raise error from None
     fallbacks = int(table["fallback"].sum())
-    scored = f"{some(len(table), 'pair')}; {fallbacks:,} marked as fallbacks, as new ids are."
+    scored = f"{some(len(table), 'pair')}; {fallbacks:,} marked as fallbacks."
     note([f"{pairs.name}: {scored} {column_line(table.attrs['columns'])}"])
-    if fallbacks == len(table):
-        user, item = model.users.ids[0], model.items.ids[0]
-        note([f"Check the ids: the model's users look like {user!r}, and its items like {item!r}."])
+    _note_unknown(model, table["user"].unique(), table["item"].unique())
     if target:
         target.write_table(table)
     if json:
@@ -198,6 +198,14 @@ def _model(study: "ltlab.Study", trial: int | None) -> "Predictor":
     chosen = study.trial(trial)
     note([f"Model: trial {chosen.number}, {chosen.label}."])
     return study.model(trial)
+
+
+def _note_unknown(model: "Predictor", users: Any, items: Any) -> None:
+    """Show an unknown id beside a known one, since it is often only spelt in another way."""
+    for role, asked, known in (("user", users, model.users.ids), ("item", items, model.items.ids)):
+        if len(missing := (known.get_indexer(asked) < 0).nonzero()[0]):
+            unknown = f"{some(len(missing), f'unknown {role}')}, such as {asked[missing[0]]!r}"
+            note([f"{unknown}. The model's {role}s look like {known[0]!r}."])
 
 
 def _show_explanation(found: "Explanation", is_rating: bool, alpha: object, json: bool) -> None:

@@ -73,15 +73,17 @@ def read_pairs(
     options: DataOptions | None = None,
     *,
     time_unit: str | None = None,
+    time_column: str | None = None,
 ) -> pd.DataFrame:
     """Read the users and items to predict for, row for row, with any ratings and times.
 
     Ids are text. A DataFrame's index is kept, and `attrs["columns"]` has the source's name for
     each role. Of `options`, only `encoding`, `dates`, `sheet` and `not_rated` apply. `time_unit`
-    is the training data's `origin["time_unit"]`, by which numeric times are read.
+    is the training data's `origin["time_unit"]`, by which numeric times are read, and
+    `time_column` its name for the time.
     """
     options = options or DataOptions()
-    wanted = Wanted(IDS, columns, pairs=True)
+    wanted = Wanted(IDS, columns, pairs=True, time_column=time_column)
     table = read_table(_locate_ratings(source), wanted, options.encoding, options.sheet)
     rows = read_rows(table, wanted, options, time_unit)
     found = {

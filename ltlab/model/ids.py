@@ -67,9 +67,9 @@ def history_items(history: Any, items: Codes) -> list[str]:
     return [id for id in tidy_all(history) if id]
 
 
-def visitors_in(table: pd.DataFrame, users: Codes, items: Codes, time_unit: str | None) -> Audience:
+def visitors_in(table: pd.DataFrame, users: Codes, items: Codes, **reading: Any) -> Audience:
     """From a table of user, item and perhaps time. Its users are only labels."""
-    table = read_pairs(table, time_unit=time_unit)
+    table = read_pairs(table, **reading)
     if "amount" in table:  # A return is no part of a history.
         table = table[~(table["amount"] <= 0)]
     rows, ids = pd.factorize(table["user"])

@@ -181,7 +181,7 @@ class ListMaker:
             raise LtlabError("Ask for a user, a history, one user with a history, or all.")
         lookups = self._user_codes, self._item_codes
         if isinstance(history, pd.DataFrame):
-            return visitors_in(history, *lookups, self.parts.recipe.time_unit)
+            return visitors_in(history, *lookups, **self.parts.recipe.times)
         if history is not None:
             baskets = history if isinstance(history, Mapping) else {"": history}
             return visitors_with(tidy_all(list(baskets)), baskets.values(), *lookups)

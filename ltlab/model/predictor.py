@@ -61,7 +61,7 @@ class Predictor(ListMaker):
         reading = checked(DataOptions, options)
         if isinstance(pairs, pd.DataFrame) and not len(pairs):
             return self.predict(pd.DataFrame({"user": ["-"], "item": ["-"]})).iloc[:0]
-        table = read_pairs(pairs, reading.columns, reading, time_unit=self.parts.recipe.time_unit)
+        table = read_pairs(pairs, reading.columns, reading, **self.parts.recipe.times)
         times = table["time"].to_numpy(np.float64) if "time" in table else None
         users, items = codes_in(self.users, table["user"]), codes_in(self.items, table["item"])
         found = self._predict(Pairs(users, items, times))

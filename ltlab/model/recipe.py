@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from ltlab.contract.component import Component
 from ltlab.contract.learner import Learner
@@ -25,6 +26,13 @@ class Recipe:
     keeps_seen: bool = False
     time_unit: str | None = None
     """What a time that is a number counts, as in the training data."""
+    time_column: str | None = None
+    """The training data's name for the time, which pairs and histories may use too."""
+
+    @property
+    def times(self) -> dict[str, Any]:
+        """The options with which `read_pairs` reads times as in training."""
+        return {"time_unit": self.time_unit, "time_column": self.time_column}
 
     def learner(self, registry: Registry) -> Learner:
         return self._build(PREDICTIONS, Learner, registry)

@@ -86,7 +86,7 @@ class Answer:
             return f"The search's choice, {named}, is worse than the baseline.{instead}"
         if not overall.better:
             only = " overall, but better in the tail" if tail and tail[0].better else ""
-            return f"The search's choice, {named}, is no better than the baseline{only}."
+            return f"The search's choice, {named}, is not clearly better than the baseline{only}."
         if not tail or tail[0].better:
             return f"Use {named}: it beats the baseline{', also in the tail' if tail else ''}."
         in_tail = "is worse" if tail[0].worse else "not clearly"

@@ -75,8 +75,15 @@ def _with_earlier_tables(data: Ratings, earlier: Ratings) -> Ratings:
     def merged(new: Catalogue, old: Catalogue) -> Catalogue:
         return new if new.table is not None else Catalogue(new.ids, old.table)
 
+    kept = {
+        key: earlier.origin[key]
+        for role, new in (("users", data.user_catalogue), ("items", data.item_catalogue))
+        for key in (role, f"{role}_key")
+        if new.table is None and key in earlier.origin
+    }
     return replace(
         data,
+        origin=kept | data.origin,
         user_catalogue=merged(data.user_catalogue, earlier.user_catalogue),
         item_catalogue=merged(data.item_catalogue, earlier.item_catalogue),
     )

@@ -68,8 +68,13 @@ BETTER, WORSE, UNCLEAR = (-0.1, 0.001), (0.1, 0.001), (-0.1, 0.2)
         (BETTER, BETTER, "beats the baseline, also in the tail", True),
         (BETTER, UNCLEAR, "overall, but not clearly in the tail", True),
         (BETTER, WORSE, "overall, but is worse in the tail", True),
-        (UNCLEAR, BETTER, "no better than the baseline overall, but better in the tail", True),
-        (UNCLEAR, UNCLEAR, "is no better than the baseline.", True),
+        (
+            UNCLEAR,
+            BETTER,
+            "not clearly better than the baseline overall, but better in the tail",
+            True,
+        ),
+        (UNCLEAR, UNCLEAR, "is not clearly better than the baseline.", True),
         (WORSE, BETTER, "is worse than the baseline. Use the baseline.", False),
     ],
 )

@@ -32,9 +32,18 @@ def test_predict_keeps_ids_and_order_and_counts_the_unknown(finished_study, stor
     assert list(written.fallback[2:]) == [True, True]
     assert result.json["fallbacks"] == written.fallback.sum()
     assert written.prediction.between(1, 5).all()
-    assert "Check the ids" not in result.err
-    PAIRS[2:].to_csv(tmp_path / "pairs.csv", index=False)
-    assert "Check the ids" in cli("predict", "finished", *files, "--store", store).err
+    assert "1 unknown user, such as '007'" in result.err
+    one = cli("predict", "finished", "--user", "u1", "--item", "I5", "--store", store).err
+    assert "1 unknown item, such as 'I5'" in one and "unknown user" not in one
+
+
+def test_pairs_may_name_their_time_as_the_training_data_did(quick_study, small_frame):
+    renamed = small_frame.rename(columns={"time": "Watched on"})
+    settings = {"strategy": "ei", "learner": "bmf", "set": {"bmf.sweeps": 12}}
+    model = quick_study(data=renamed, trials=1, **settings).model(0)
+    timed = model.predict(small_frame)
+    assert model.predict(renamed).equals(timed)
+    assert not model.predict(small_frame.drop(columns="time")).equals(timed)
 
 
 def test_the_model_is_refitted_on_all_ratings(finished_study, small_frame):

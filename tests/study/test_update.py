@@ -59,3 +59,12 @@ def test_the_best_grouping_is_tried_again_though_the_baseline_won(
     assert planned[1] == alpha and planned[2] in (min(ceil(alpha * 1.4), 40), int(alpha / 1.4))
     shown = cli("study", "show", study.name, "--store", store).out
     assert re.search(r"Best\s+settings\s+that\s+(moved|stayed):\s+ac.alpha", shown)
+
+
+def test_an_update_says_how_many_items_the_kept_table_describes(quick_study, small_frame):
+    old = small_frame[small_frame["item"] != "i0"]
+    films = old[["item"]].drop_duplicates().assign(genres="Drama")
+    study = quick_study(data=old, items=films, trials=1)
+    study.update(small_frame, trials=1, jobs=1)
+    line = f"a DataFrame describes {len(films)} of {len(films) + 1} items, by its item."
+    assert line in study.record.setup.data.notes

@@ -32,6 +32,8 @@ class Wanted:
     """Its rows are to be predicted, so only users and items matter."""
     training_columns: Mapping[str, str] | None = None
     """The training file's column for each role, which a test file uses if it has them all."""
+    time_column: str | None = None
+    """The training file's name for the time, which is the time in a file of pairs too."""
     known_order: bool = False
     """It is a published file, whose order of columns is not in doubt."""
 

@@ -31,7 +31,7 @@ def assign_roles(table: Table, wanted: Wanted) -> dict[str, int]:
     elif trained and all(header.count(name) == 1 for name in trained.values()):
         positions = {role: header.index(name) for role, name in trained.items()}
     else:
-        positions = _ByName(table, wanted.pairs).assign()
+        positions = _ByName(table, wanted.pairs).assign(wanted.time_column)
     return {role: positions[role] for role in ROLES if role in positions}
 
 
@@ -52,7 +52,7 @@ def _by_position(table: Table) -> dict[str, int]:
 class _ByName(Proposal):
     """Fills `found` with the column that each role's names propose."""
 
-    def assign(self) -> dict[str, int]:
+    def assign(self, time_name: str | None) -> dict[str, int]:
         for role in IDS:
             self.found[role] = self.id_column(role)
         ratings = self.rating_columns()
@@ -60,7 +60,7 @@ class _ByName(Proposal):
             self.found["rating"] = ratings[0]
         elif not self.pairs and (amounts := self.amount_columns()):
             self.found["amount"] = amounts[0]
-        if (time := self.time_column()) is not None:
+        if (time := self.time_column(time_name)) is not None:
             self.found["time"] = time
         if not self.pairs:
             self.confirm(ratings)
@@ -108,8 +108,11 @@ class _ByName(Proposal):
             and "id" not in words(self.header[at])
         ]
 
-    def time_column(self) -> int | None:
+    def time_column(self, name: str | None) -> int | None:
         """The column with the row's time, as opposed to an item's release or a user's sign-up."""
+        for at in self.unassigned():
+            if name and self.header[at].strip().casefold() == name.strip().casefold():
+                return at
         sample, ranks = self.sample, self.filled(named_as("time", self.header))
         if not ranks and not self.pairs:
             dated = [at for at in self.unassigned() if words(self.header[at]) & TIME_WORDS]
