@@ -43,6 +43,7 @@ def test_pairs_may_name_their_time_as_the_training_data_did(quick_study, small_f
     model = quick_study(data=renamed, trials=1, **settings).model(0)
     timed = model.predict(small_frame)
     assert model.predict(renamed).equals(timed)
+    assert model.predict(small_frame.rename(columns={"time": "watched_on"})).equals(timed)
     assert not model.predict(small_frame.drop(columns="time")).equals(timed)
 
 

@@ -110,8 +110,9 @@ class _ByName(Proposal):
 
     def time_column(self, name: str | None) -> int | None:
         """The column with the row's time, as opposed to an item's release or a user's sign-up."""
+        trained = simplified(name or "")
         for at in self.unassigned():
-            if name and self.header[at].strip().casefold() == name.strip().casefold():
+            if trained and simplified(self.header[at]) == trained:
                 return at
         sample, ranks = self.sample, self.filled(named_as("time", self.header))
         if not ranks and not self.pairs:
